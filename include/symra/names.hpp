@@ -15,6 +15,8 @@ SYMRA_API std::span<const std::string_view> names_of(Device);
 SYMRA_API std::span<const std::string_view> names_of(DataType);
 SYMRA_API std::span<const std::string_view> names_of(ReduceOp);
 SYMRA_API std::span<const std::string_view> names_of(Algorithm);
+SYMRA_API std::span<const std::string_view> names_of(Link);
+SYMRA_API std::span<const std::string_view> names_of(LinkPolicy);
 
 /// The position of `text` in `names`, ignoring letter case, surrounding space and '-' versus '_'.
 /// Throws an Error that lists the names.

@@ -48,6 +48,7 @@ struct Options {
   std::optional<Device> device{};
   std::optional<int> gpu{};
   std::optional<Algorithm> algorithm{};
+  std::optional<LinkPolicy> links{};
   std::optional<Seconds> timeout{};
   std::optional<Seconds> stall_report{};
   std::optional<std::size_t> heap_limit{};

@@ -30,6 +30,17 @@ enum class AtomicOp : std::uint8_t { load, swap, compare_swap, add, bit_and, bit
 /// How a collective moves its data. The two-hop forms differ from the others only for allreduce and reduce.
 enum class Algorithm : std::uint8_t { automatic, packets, packets_two_hop, staged, staged_two_hop, direct };
 
+/// How bytes reach a peer: by loads and stores, by CUDA's copy engines or a helper thread, or through UCX.
+enum class Link : std::uint8_t { mapped, copy, network };
+
+/// Which links an instance opens.
+enum class LinkPolicy : std::uint8_t {
+  automatic,  ///< The network only between hosts.
+  mapped,     ///< Never the network, so a job on several hosts is refused.
+  network,    ///< Only the network, as if each PE had a host of its own.
+  all,        ///< As `automatic`, and a call may name the network inside a host too.
+};
+
 /// Stands for "any PE" where a wait asks whom it is waiting for.
 inline constexpr int kAnyPe = -1;
 

@@ -32,6 +32,16 @@ std::span<const std::string_view> names_of(Algorithm /*unused*/) {
   return kNames;
 }
 
+std::span<const std::string_view> names_of(Link /*unused*/) {
+  static constexpr std::string_view kNames[] = {"mapped", "copy", "network"};
+  return kNames;
+}
+
+std::span<const std::string_view> names_of(LinkPolicy /*unused*/) {
+  static constexpr std::string_view kNames[] = {"auto", "mapped", "network", "all"};
+  return kNames;
+}
+
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
   std::string wanted = detail::to_lower(detail::trim(text));
   std::ranges::replace(wanted, '_', '-');

@@ -48,7 +48,6 @@ void parse_profile(Settings& settings, Text text) {
 }
 
 constexpr Text kLogLevels[] = {"info", "warning", "off"};
-constexpr Text kLinks[] = {"auto", "mapped"};
 
 struct Declaration {
   const char* name;
@@ -67,8 +66,11 @@ constexpr Declaration kDeclarations[] = {
     {"SYMRA_ALGORITHM", "auto, packets, packets-two-hop, staged, staged-two-hop, direct", "auto",
      "Forces the collectives' algorithm. Must match on all PEs.",
      [](Settings& s, Text text) { s.algorithm = parse<Algorithm>(text); }},
-    {"SYMRA_LINKS", "auto, mapped", "auto", "The links between PEs. This version has only the mapped link.",
-     [](Settings& /*s*/, Text text) { parse_choice(text, kLinks); }},
+    {"SYMRA_LINKS", "auto, mapped, network, all", "auto",
+     "The links between PEs. `network` uses it inside a host too; `all` lets calls name it there. Must match "
+     "on "
+     "all PEs.",
+     [](Settings& s, Text text) { s.links = parse<LinkPolicy>(text); }},
     {"SYMRA_TIMEOUT", "time", "0", "How long one wait may last before the instance fails. 0 means for ever.",
      [](Settings& s, Text text) { s.timeout = parse_seconds(text); }},
     {"SYMRA_STALL_REPORT", "time", "60", "How long one wait lasts before a report is logged. 0 means never.",
@@ -113,6 +115,7 @@ Settings read_settings(const Options& options) {
   settings.device = options.device.value_or(settings.device);
   settings.gpu = options.gpu.value_or(settings.gpu);
   settings.algorithm = options.algorithm.value_or(settings.algorithm);
+  settings.links = options.links.value_or(settings.links);
   settings.timeout = options.timeout.value_or(settings.timeout);
   settings.stall_report = options.stall_report.value_or(settings.stall_report);
   settings.heap_limit = options.heap_limit.value_or(settings.heap_limit);

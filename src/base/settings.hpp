@@ -13,6 +13,7 @@ struct Settings {
   Device device{};
   int gpu{};  ///< Negative means automatic.
   Algorithm algorithm{};
+  LinkPolicy links{};
   Seconds timeout{};  ///< Zero means none.
   Seconds stall_report{};
   std::size_t heap_limit{};  ///< Zero means automatic.

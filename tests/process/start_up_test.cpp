@@ -114,7 +114,7 @@ TEST(StartUp, MisspeltSettingsNameTheVariableAndTheChoices) {
       {"SYMRA_TIMEOUT", "soon", "0.5s"},      {"SYMRA_TIMEOUT", "-1", "not a time"},
       {"SYMRA_TIMEOUT", "nan", "not a time"}, {"SYMRA_HEAP_LIMIT", "4 gigs", "64K"},
       {"SYMRA_PE", "1.5", "whole number"},    {"SYMRA_PROFILE", "0,,1", "whole number"},
-      {"SYMRA_LINKS", "network", "mapped"},
+      {"SYMRA_LINKS", "pigeon", "mapped"},
   };
   for (const auto& [name, value, hint] : cases) {
     setenv(name, value, 1);
