@@ -92,6 +92,8 @@ constexpr Declaration kDeclarations[] = {
     {"SYMRA_SECRET", "text", "",
      "If set, a job at a tcp:// address admits only processes with the same text.",
      [](Settings& s, Text text) { s.secret = text; }, true},
+    {"SYMRA_INTERFACE", "name, auto", "auto", "The network interface that leads to the job's other hosts.",
+     [](Settings& s, Text text) { s.interface = to_lower(text) == "auto" ? "" : text; }},
 };
 
 Text environment_value(const Declaration& declaration) {
@@ -119,6 +121,7 @@ Settings read_settings(const Options& options) {
   settings.timeout = options.timeout.value_or(settings.timeout);
   settings.stall_report = options.stall_report.value_or(settings.stall_report);
   settings.heap_limit = options.heap_limit.value_or(settings.heap_limit);
+  settings.interface = options.interface.value_or(settings.interface);
   settings.first_round = options.first_round;
   if (!is_duration(settings.timeout.count()) || !is_duration(settings.stall_report.count())) {
     fail(ErrorCode::invalid_setting, "timeout and stall_report must be from 0 to 10^9 seconds");

@@ -22,6 +22,8 @@ struct Settings {
   std::vector<int> profile_pes;
   Job job;
   std::string secret;
+  std::string interface;  ///< Empty means automatic.
+  Tls tls;
   std::uint64_t first_round{};
 };
 

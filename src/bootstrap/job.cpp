@@ -128,7 +128,7 @@ Membership::Membership(const Settings& settings, const Options& options)
 
 }  // namespace detail
 
-std::string make_unique_id() {
+std::string make_unique_id(std::string_view /*where*/) {
   unsigned char random[detail::kHalfIdDigits];
   detail::check_errno(getrandom(random, sizeof random, 0), "get random bytes");
   return fmt::format("{}{:02x}", detail::kUniqueIdScheme, fmt::join(random, ""));

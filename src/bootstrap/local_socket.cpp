@@ -92,7 +92,7 @@ std::pair<FileDescriptor, FileDescriptor> make_socket_pair() {
 
 Delivery try_send(const FileDescriptor& socket, std::string_view bytes,
                   std::span<const FileDescriptor> files) {
-  Envelope envelope(const_cast<char*>(bytes.data()), std::min(bytes.size(), kMaxMessageBytes));
+  Envelope envelope(const_cast<char*>(bytes.data()), std::min(bytes.size(), kMaxPacketBytes));
   cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
@@ -111,7 +111,7 @@ Delivery try_send(const FileDescriptor& socket, std::string_view bytes,
 }
 
 Delivery try_receive(const FileDescriptor& socket, Message& message) {
-  char bytes[kMaxMessageBytes];
+  char bytes[kMaxPacketBytes];
   Envelope envelope(bytes, sizeof bytes);
   ssize_t size = recvmsg(socket.get(), &envelope.header, MSG_CMSG_CLOEXEC);
   // A reset is reported once, ahead of the peer's last words.

@@ -18,7 +18,9 @@ struct Message {
   std::vector<FileDescriptor> files;
 };
 
-inline constexpr std::size_t kMaxMessageBytes = 2048;
+inline constexpr std::size_t kMaxMessageBytes = 16 << 10;
+/// Leaves room for a header.
+inline constexpr std::size_t kMaxPacketBytes = kMaxMessageBytes + 64;
 inline constexpr std::size_t kMaxMessageFiles = 4;
 
 /// Empty if the name is taken.

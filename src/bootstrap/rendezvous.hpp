@@ -19,8 +19,16 @@ class Rendezvous {
   /// Joins the others and runs `start_up`. An Error on any PE, or its death, is an Error on all of them.
   void run(const std::function<void()>& start_up);
 
-  /// Every PE's message, by PE.
+  /// Every PE's message, by PE. Descriptors come only from the PEs of this host.
   std::vector<Message> all_gather(Message mine);
+
+  /// For each PE, the lowest PE on its host. PEs share a host if they can pass descriptors to each other.
+  [[nodiscard]] const std::vector<int>& hosts() const { return hosts_; }
+
+  /// The network interface by which this PE reaches the others.
+  [[nodiscard]] std::string interface() const {
+    return settings_.interface.empty() ? "lo" : settings_.interface;
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -40,6 +48,7 @@ class Rendezvous {
   const Settings& settings_;
   const Clock::time_point started_ = Clock::now();
   bool stall_reported_ = false;
+  std::vector<int> hosts_ = std::vector<int>(membership_.size());
   FileDescriptor listener_;
   std::vector<FileDescriptor> callers_;  ///< Connected, but not yet identified.
   std::vector<FileDescriptor> sockets_;  ///< By PE. Only PE 0 has more than one.
