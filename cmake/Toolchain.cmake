@@ -52,3 +52,4 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(hwy REQUIRED libhwy)
 
 include(${CMAKE_CURRENT_LIST_DIR}/SymraKernels.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/Unity.cmake)

@@ -40,40 +40,6 @@ need_python_tools() {
   cp scripts/lint-requirements.txt $python_tools/requirements.txt
 }
 
-# Prints clang-tidy's arguments for each file that it can parse here, one file to a line. Headers are checked
-# through the sources that include them, unless `headers` is given first.
-tidy_jobs() {
-  local headers=$1 file cuda_include=
-  shift
-  if command -v nvcc >/dev/null; then
-    cuda_include=$(dirname "$(readlink -f "$(command -v nvcc)")")/../include
-  fi
-  for file; do
-    case $file in
-      *.cu | *.cuh) continue ;;
-      *.hpp | *.h) [[ $headers == headers ]] || continue ;;
-    esac
-    # For a file outside the database, clang-tidy borrows the flags of the nearest one inside.
-    if [[ $file == src/cuda/* && -f $cuda_include/cuda.h ]]; then
-      echo "$file --extra-arg=-idirafter$cuda_include --extra-arg=-idirafter$cuda_include/cccl"
-    elif [[ $file == bench/programs/*_mpi.cpp || $file == bench/programs/*_shmem.cpp ]]; then
-      echo "$file --extra-arg=-DOMPI_SKIP_MPICXX --extra-arg=-isystem$(pkg-config --variable=includedir ompi-c)"
-    elif [[ $file == *.hpp || $file == *.h ]] || grep -qF "/$file\"" build-lint/compile_commands.json; then
-      echo "$file"
-    else
-      say "clang-tidy skips $file, which is not built here"
-    fi
-  done
-}
-
-# run_clang_tidy headers|no-headers FILE...
-run_clang_tidy() {
-  # Each file's findings are printed in one piece, and only if there are any.
-  # shellcheck disable=SC2016  # for the inner shell to expand
-  tidy_jobs "$@" | xargs --no-run-if-empty -L 1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" bash -c \
-    'findings=$(clang-tidy-19 -p build-lint --quiet "$@" 2>&1) || { echo "$findings"; exit 1; }' clang-tidy
-}
-
 # Runs a checker, and notes its name in the caller's `failed` if it finds anything.
 check() {
   local name=$1
@@ -83,8 +49,8 @@ check() {
 }
 
 lint() {
-  local failed=() typed_files headers=no-headers
-  (($#)) && headers=headers
+  local failed=() typed_files tidy_options=()
+  (($#)) && tidy_options=(--headers)
   classify_files "$@"
   if ((${#shell_files[@]})); then
     need_packages shellcheck
@@ -98,11 +64,11 @@ lint() {
     ((${#typed_files[@]})) && check mypy $python_tools/bin/mypy "${typed_files[@]}"
   fi
   if ((${#cxx_files[@]})); then
-    need_packages clang-format-19 clang-tidy-19 libopenmpi-dev  # The peers' benchmarks include its headers.
+    need_packages clang-format-19 clang-tidy-22 python3 libopenmpi-dev  # The peers' benchmarks include its headers.
     check clang-format clang-format-19 --dry-run --Werror "${cxx_files[@]}"
     configure lint build-lint
     cmake --build build-lint --target build.ninja >/dev/null  # brings the compile database up to date
-    check clang-tidy run_clang_tidy $headers "${cxx_files[@]}"
+    check clang-tidy python3 scripts/tidy.py "${tidy_options[@]}" "${cxx_files[@]}"
   fi
   if ((${#failed[@]})); then
     say "lint failed: ${failed[*]}"
