@@ -37,6 +37,7 @@ add_library(symra SHARED
   runtime/team_slots.cpp
   runtime/team_state.cpp
   collectives/team_calls.cpp
+  collectives/team_services.cpp
 )
 add_library(symra::symra ALIAS symra)
 set_target_properties(symra PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

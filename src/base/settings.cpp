@@ -79,6 +79,9 @@ constexpr Declaration kDeclarations[] = {
      "Address space reserved for each PE's heap; by default twice its share of memory. Must match on all "
      "PEs.",
      [](Settings& s, Text text) { s.heap_limit = to_lower(text) == "auto" ? 0 : parse_bytes(text); }},
+    {"SYMRA_MATMUL_TABLE", "path, none", "",
+     "The fused matmul operators' tuning table; by default symra/matmul.json in the user's cache folder.",
+     [](Settings& /*s*/, Text /*text*/) {}},  // The operators' own library reads it.
     {"SYMRA_PROFILE", "none, all, PE list", "none",
      "The PEs whose profiler is on from the start, such as 0,3.", parse_profile},
     {"SYMRA_LOG", "info, warning, off", "warning", "What is logged to standard error.",

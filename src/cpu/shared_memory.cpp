@@ -66,10 +66,10 @@ Reservation::Reservation(std::size_t bytes, std::size_t alignment)
 
 Reservation::~Reservation() { munmap(reserved_, reserved_bytes_); }
 
-void Reservation::map(Span span, const FileDescriptor& file) const {
+void Reservation::map(Span span, const FileDescriptor& file, std::size_t file_offset) const {
   std::byte* at = data_ + span.offset;
-  if (mmap(at, span.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, file.get(), 0) ==
-      MAP_FAILED) {
+  if (mmap(at, span.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, file.get(),
+           static_cast<off_t>(file_offset)) == MAP_FAILED) {
     fail_errno("map a peer's memory");
   }
   madvise(at, span.bytes, MADV_DONTDUMP);  // or a core dump would walk every reserved page

@@ -40,7 +40,7 @@ class Reservation {
 
   [[nodiscard]] std::byte* data() const { return data_; }
   /// The file may be shorter than the span, and grow later.
-  void map(Span span, const FileDescriptor& file) const;
+  void map(Span span, const FileDescriptor& file, std::size_t file_offset = 0) const;
 
  private:
   std::size_t reserved_bytes_;

@@ -82,8 +82,10 @@ void Context::connect(Rendezvous& rendezvous) {
                         {TeamSlots::file_bytes(pe_count_, layout), round_up(host_limit, kMaxAlignment)},
                         !gpu_ && roster.has_threads_as_pes());
   const std::span peers(reinterpret_cast<PeerBlock*>(mapping_->control()), pe_count_);
-  health_ = std::make_unique<Health>(peers, pe_, settings_,
-                                     roster.patience(settings_.job.pe_count, Limits().cpu_quota()));
+  const double cpu_quota = Limits().cpu_quota();
+  cores_ = roster.core_share(cpu_quota);
+  health_ =
+      std::make_unique<Health>(peers, pe_, settings_, roster.patience(settings_.job.pe_count, cpu_quota));
   monitor_ = health_->monitor();
   slots_ = std::make_unique<TeamSlots>(*control_file_, mapping_->control(), pe_, pe_count_, layout);
   Window* windows = health_->status().heaps;

@@ -32,6 +32,9 @@ class Context : public std::enable_shared_from_this<Context> {
   [[nodiscard]] Gpu* gpu() const { return gpu_.get(); }
   [[nodiscard]] Health& health() const { return *health_; }
   [[nodiscard]] TeamSlots& slots() const { return *slots_; }
+  [[nodiscard]] const MemoryFile& control_file() const { return *control_file_; }
+  /// This PE's share of the cores that it may run on.
+  [[nodiscard]] int cores() const { return cores_; }
   [[nodiscard]] DescriptorPost& post() const { return *post_; }
   [[nodiscard]] const WorkspaceLayout& cuda_layout() const { return cuda_layout_; }
   /// The one that kernels use.
@@ -89,6 +92,7 @@ class Context : public std::enable_shared_from_this<Context> {
   Monitor* monitor_ = nullptr;
   WorkspaceLayout cuda_layout_{};
   AtomicReach atomics_;
+  int cores_ = 1;
   std::unique_ptr<Heap> heaps_[2];
   std::atomic<std::uint64_t> teams_made_ = 0;
   std::atomic<std::thread::id> capturing_;

@@ -42,8 +42,11 @@ std::string describe_activity(const PeerBlock& peer) {
 std::string describe(Digest call) {
   const Operation operation = call.operation();
   const char* name = operation_name(operation);
-  if (operation >= Operation::barrier) return name;
   const std::string_view type = name_of(call.type());
+  if (operation >= Operation::matmul_allreduce && operation <= Operation::matmul_reduce_scatter) {
+    return fmt::format("{}({}, with sizes and a plan whose checksum is {:x})", name, type, call.count());
+  }
+  if (operation >= Operation::barrier) return name;
   if (operation == Operation::all_gather_uneven) {
     return fmt::format("{}(unequal parts of {} whose counts have checksum {:x})", name, type, call.count());
   }

@@ -69,16 +69,24 @@ int Roster::cuda_lanes() const {
   return static_cast<int>(std::bit_floor(larger(lanes, 1)));
 }
 
+int Roster::rivals() const {
+  return static_cast<int>(std::ranges::count_if(pes_, [&](const Introduction& other) {
+    cpu_set_t common;
+    CPU_AND(&common, &pes_[pe_].cpus, &other.cpus);
+    return CPU_COUNT(&common) > 0;
+  }));
+}
+
+int Roster::core_share(double cpu_quota) const {
+  const double share = CPU_COUNT(&pes_[pe_].cpus) / static_cast<double>(larger(rivals(), 1));
+  return larger(static_cast<int>(smaller(share, cpu_quota / static_cast<double>(pes_.size()))), 1);
+}
+
 Patience Roster::patience(int job_size, double cpu_quota) const {
   const cpu_set_t& own = pes_[pe_].cpus;
-  const auto rivals = std::count_if(pes_.begin(), pes_.end(), [&](const Introduction& other) {
-    cpu_set_t common;
-    CPU_AND(&common, &own, &other.cpus);
-    return CPU_COUNT(&common) > 0;
-  });
   // Under a quota even yielding spends the time that the awaited PE needs.
   if (cpu_quota < job_size) return {.spins = 0, .yield_us = 50};
-  const bool crowded = rivals > CPU_COUNT(&own) || job_size > sysconf(_SC_NPROCESSORS_ONLN);
+  const bool crowded = rivals() > CPU_COUNT(&own) || job_size > sysconf(_SC_NPROCESSORS_ONLN);
   return {.spins = crowded ? 0U : 500U, .yield_us = 2000};
 }
 

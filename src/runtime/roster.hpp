@@ -38,6 +38,7 @@ class Roster {
   [[nodiscard]] int cuda_lanes() const;
 
   [[nodiscard]] Patience patience(int job_size, double cpu_quota) const;
+  [[nodiscard]] int core_share(double cpu_quota) const;
   [[nodiscard]] bool has_threads_as_pes() const;
   [[nodiscard]] int gpu_sharers() const { return sharers_of(pe_); }
   /// `has_atomics_on` says whether this PE's GPU has them on another.
@@ -47,6 +48,8 @@ class Roster {
 
  private:
   [[nodiscard]] int sharers_of(int pe) const;
+  /// The PEs that may run on one of this PE's CPUs, itself included.
+  [[nodiscard]] int rivals() const;
 
   std::vector<Introduction> pes_;
   int pe_;

@@ -154,6 +154,7 @@ void Stream::replay(const Graph& graph) {
       fail(ErrorCode::invalid_argument, "replaying a graph cannot be captured");
     for (const auto& context : captured.usage.contexts) stream.use(*context);
     for (const auto& team : captured.usage.teams) stream.use(team);
+    stream.usage().add(captured.usage);
     stream.in_turn(captured.usage.teams, [&] { stream.queue().replay(*captured.recording); });
   });
 }

@@ -16,6 +16,7 @@ void Usage::add(const std::shared_ptr<TeamState>& team) { add_once(teams, team);
 void Usage::add(const Usage& other) {
   for (const auto& context : other.contexts) add_once(contexts, context);
   for (const auto& team : other.teams) add_once(teams, team);
+  for (const auto& resource : other.resources) add_once(resources, resource);
 }
 
 void Usage::check(const char* call) const {

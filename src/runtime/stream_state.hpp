@@ -23,6 +23,7 @@ struct Usage {
 
   std::vector<std::shared_ptr<Context>> contexts;
   std::vector<std::shared_ptr<TeamState>> teams;
+  std::vector<std::shared_ptr<const void>> resources;  ///< Of the libraries above this one.
 };
 
 class StreamState {

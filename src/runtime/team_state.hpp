@@ -43,10 +43,15 @@ class TeamState {
   void end() { ended_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool ended() const { return ended_.load(std::memory_order_relaxed); }
 
-  /// Runs a collective on the calling thread, after those that are queued.
-  void run_on_host(const Work& work) {
+  /// Waits for the collectives that are queued.
+  void follow_queued() {
     if (has_queued_.load(std::memory_order_relaxed)) [[unlikely]]
       settle();
+  }
+
+  /// Runs a collective on the calling thread, after those that are queued.
+  void run_on_host(const Work& work) {
+    follow_queued();
     run_cpu_lane(host_view_, work, {0, 0, false});
     context_->health().check();
   }

@@ -19,6 +19,10 @@ enum class Operation : std::uint8_t {
   heap_call,
   split,
   write_trace,
+  matmul_setup,
+  matmul_allreduce,
+  all_gather_matmul,
+  matmul_reduce_scatter,
   // Not collective: these only name a wait or a fault.
   wait,
   receive_packets,
@@ -50,6 +54,10 @@ SYMRA_HD constexpr const char* operation_name(Operation operation) {
     case Operation::heap_call: return "a heap call";
     case Operation::split: return "split";
     case Operation::write_trace: return "write_trace";
+    case Operation::matmul_setup: return "FusedMatmul";
+    case Operation::matmul_allreduce: return "matmul_allreduce";
+    case Operation::all_gather_matmul: return "all_gather_matmul";
+    case Operation::matmul_reduce_scatter: return "matmul_reduce_scatter";
     case Operation::wait: return "wait";
     case Operation::receive_packets: return "receive_packets";
     case Operation::put: return "put";
