@@ -81,7 +81,7 @@ TeamServices::TeamServices(const Team& team, Operation operation)
 
 int TeamServices::pe() const { return team_->context().pe(); }
 int TeamServices::cores() const { return team_->context().cores(); }
-bool TeamServices::is_mapped() const { return team_ != nullptr; }
+bool TeamServices::is_mapped() const { return team_->size() > 0; }  // A job has one host.
 void TeamServices::abort(std::string_view reason) const { team_->context().health().abort(reason); }
 
 std::shared_ptr<void> TeamServices::allocate(std::size_t bytes) const {
