@@ -16,8 +16,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-BUILD = Path("build-lint").resolve()
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build-lint"
 INCLUDE = re.compile(r'^#include "(.+?)"', re.MULTILINE)
+MISSING_LIBRARY = re.compile(r"file not found.*\n.*#\s*include (<.+>)")
 
 Command = dict[str, str]  # an entry of a compile database
 
@@ -70,12 +72,14 @@ def write_batch(sources: list[Path], folder: Path) -> Job:
     return job
 
 
-def toolkit_options() -> list[str]:
-    """Lets sources that this build leaves out find CUDA's and Open MPI's headers."""
+def options_outside_build() -> list[str]:
+    """Lets files that this build does not compile find the library's, CUDA's and Open MPI's headers."""
     folders = [subprocess.getoutput("pkg-config --silence-errors --variable=includedir ompi-c")]
     if nvcc := shutil.which("nvcc"):
         folders += [str(Path(nvcc).resolve().parents[1] / name) for name in ("include", "include/cccl")]
-    return ["--extra-arg=-DOMPI_SKIP_MPICXX", *(f"--extra-arg=-idirafter{name}" for name in folders if name)]
+    flags = [f"-I{ROOT}/include", f"-I{ROOT}/src", "-DOMPI_SKIP_MPICXX"]
+    flags += [f"-idirafter{folder}" for folder in folders if folder]
+    return [f"--extra-arg={flag}" for flag in flags]
 
 
 def plan(files: list[Path], work: Path) -> list[Job]:
@@ -83,7 +87,7 @@ def plan(files: list[Path], work: Path) -> list[Job]:
     commands = read_commands()
     # For a file outside the database, clang-tidy borrows the flags of the nearest one inside.
     database = [retarget(command, source) for source, command in commands.items()]
-    options = toolkit_options()
+    options = options_outside_build()
     jobs = [Job(file, options, is_built=False) for file in files if file not in commands]
 
     batches = defaultdict(list)
@@ -106,8 +110,8 @@ def passes(job: Job, work: Path) -> bool:
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode == 0:
         return True
-    if not job.is_built and (missing := re.search(r"'\S+' file not found", result.stdout)):
-        print(f"clang-tidy skips {os.path.relpath(job.file)}, which is not built here: {missing[0]}")
+    if not job.is_built and (missing := MISSING_LIBRARY.search(result.stdout)):
+        print(f"clang-tidy skips {os.path.relpath(job.file)}: {missing[1]} is not installed")
         return True
     findings = result.stdout
     if job.origins:
