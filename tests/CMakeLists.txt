@@ -33,12 +33,14 @@ add_executable(core_tests
 )
 symra_kernel_sources(core_tests core/kernel_access_test.cpp core/kernel_collectives_test.cpp)
 target_link_libraries(core_tests PRIVATE test_support rapidcheck nlohmann_json::nlohmann_json)
-gtest_discover_tests(core_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS threads TIMEOUT 900)
+gtest_discover_tests(core_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+                     PROPERTIES LABELS threads TIMEOUT 900 RESOURCE_LOCK cores)
 if(SYMRA_SANITIZE)
   add_test(NAME core.quick COMMAND core_tests --gtest_filter=-*/1:*/4:*/5:*/8:*Threshold*:Huge.*:*Limit*)
-  set_tests_properties(core.quick PROPERTIES LABELS quick)
+  set_tests_properties(core.quick PROPERTIES LABELS quick RESOURCE_LOCK cores)
 endif()
 add_test(NAME core.processes COMMAND symra_cli run -n 8 $<TARGET_FILE:core_tests> --gtest_brief=1 --gtest_filter=-Huge.*)
+set_tests_properties(core.processes PROPERTIES RESOURCE_LOCK cores)
 symra_gpu_test(core.cuda $<TARGET_FILE:symra_cli> run -n 8 --mps $<TARGET_FILE:core_tests> --gtest_brief=1)
 
 symra_gpu_test(one_queue.cuda env CUDA_DEVICE_MAX_CONNECTIONS=1 $<TARGET_FILE:core_tests> --gtest_filter=Launch.A*)
@@ -72,14 +74,17 @@ foreach(run demo:2 hello:3 ring:1 ring:3 all_gather:1 all_gather:3 graph:3 insta
   list(GET parts 0 name)
   list(GET parts 1 pes)
   add_test(NAME example.${name}.${pes} COMMAND symra_cli run -n ${pes} $<TARGET_FILE:example_${name}>)
-  set_tests_properties(example.${name}.${pes} PROPERTIES TIMEOUT 300)
+  set_tests_properties(example.${name}.${pes} PROPERTIES TIMEOUT 300 RESOURCE_LOCK cores)
   # MPS stops all of its clients when one of them dies with work in flight.
   symra_gpu_test(example.${name}.${pes}.cuda $<TARGET_FILE:symra_cli> run -n ${pes}
                  $<IF:$<STREQUAL:${name},recovery>,--keep-going,--mps> $<TARGET_FILE:example_${name}>)
 endforeach()
 
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)
+
 if(NOT SYMRA_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME installed COMMAND ${PROJECT_SOURCE_DIR}/tests/installed.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(installed PROPERTIES RESOURCE_LOCK cores)
 endif()
 
 add_subdirectory(cli)

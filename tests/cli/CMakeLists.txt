@@ -11,4 +11,4 @@ target_compile_definitions(tool_tests PRIVATE SYMRA_BIN_DIR="$<TARGET_FILE_DIR:s
 target_link_libraries(tool_tests PRIVATE
   symra_launcher symra_perf fmt::fmt nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 add_dependencies(tool_tests symra_cli)
-gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cli TIMEOUT 120)
+gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cli TIMEOUT 120 RESOURCE_LOCK cores)
