@@ -3,6 +3,7 @@ project(symra VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Symmetric memory for CPUs
 
 option(SYMRA_CUDA "Build the CUDA back end if a CUDA compiler is found" ON)
 option(SYMRA_OPTIMISE_GPU_CODE "Turn off to compile GPU code several times faster" ON)
+option(SYMRA_PMIX "Support mpirun and srun through PMIx if it is found" ON)
 option(SYMRA_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(SYMRA_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 

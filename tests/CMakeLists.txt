@@ -88,3 +88,4 @@ if(NOT SYMRA_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 add_subdirectory(cli)
+add_subdirectory(hosts)

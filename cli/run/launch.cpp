@@ -171,7 +171,7 @@ int launch_job(const LaunchOptions& options) {
   const Inheritance inheritance = prepare_process();
 
   OutputRelay relay;
-  JobPlan plan{options, make_unique_id(), inheritance, connect_pes(relay, options)};
+  JobPlan plan{options, make_unique_id("lo"), inheritance, connect_pes(relay, options)};
   RunningJob job(std::move(plan), relay.add_source(STDERR_FILENO, ""));
 
   // Output has a thread of its own, so that a reader that stalls does not hold up signals.

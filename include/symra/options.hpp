@@ -68,6 +68,7 @@ struct Options {
   std::optional<Algorithm> algorithm{};
   std::optional<LinkPolicy> links{};
   std::optional<Seconds> timeout{};
+  std::optional<Seconds> start_timeout{};
   std::optional<Seconds> stall_report{};
   std::optional<std::size_t> heap_limit{};
   std::optional<std::string> interface{};

@@ -15,14 +15,6 @@ namespace {
 
 using Text = std::string_view;
 
-int parse_index(Text text) {
-  const auto quantity = parse_quantity<int>(text);
-  if (!quantity || !quantity->unit.empty() || quantity->number < 0) {
-    fail(ErrorCode::invalid_argument, "\"{}\" is not a whole number from 0 up", text);
-  }
-  return quantity->number;
-}
-
 bool is_duration(double seconds) { return seconds >= 0 && seconds <= 1e9; }
 
 Seconds parse_seconds(Text text) {
@@ -40,14 +32,11 @@ Seconds parse_seconds(Text text) {
 void parse_profile(Settings& settings, Text text) {
   settings.profile_all = to_lower(text) == "all";
   if (settings.profile_all || to_lower(text) == "none") return;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t comma = std::min(text.find(',', first), text.size());
-    settings.profile_pes.push_back(parse_index(text.substr(first, comma - first)));
-    first = comma + 1;
-  }
+  for (const Text item : split(text, ',')) settings.profile_pes.push_back(parse_index(item));
 }
 
 constexpr Text kLogLevels[] = {"info", "warning", "off"};
+constexpr Text kSwitch[] = {"on", "off"};
 
 struct Declaration {
   const char* name;
@@ -73,6 +62,11 @@ constexpr Declaration kDeclarations[] = {
      [](Settings& s, Text text) { s.links = parse<LinkPolicy>(text); }},
     {"SYMRA_TIMEOUT", "time", "0", "How long one wait may last before the instance fails. 0 means for ever.",
      [](Settings& s, Text text) { s.timeout = parse_seconds(text); }},
+    {"SYMRA_START_TIMEOUT", "time, auto", "auto",
+     "The same for the start of an instance. By default `SYMRA_TIMEOUT`.",
+     [](Settings& s, Text text) {
+       if (to_lower(text) != "auto") s.start_timeout = parse_seconds(text);
+     }},
     {"SYMRA_STALL_REPORT", "time", "60", "How long one wait lasts before a report is logged. 0 means never.",
      [](Settings& s, Text text) { s.stall_report = parse_seconds(text); }},
     {"SYMRA_HEAP_LIMIT", "size, auto", "auto",
@@ -90,44 +84,80 @@ constexpr Declaration kDeclarations[] = {
      [](Settings& s, Text text) { s.job.pe = parse_index(text); }},
     {"SYMRA_PE_COUNT", "count", "1", "The number of processes in the job. The launcher sets it.",
      [](Settings& s, Text text) { s.job.pe_count = parse_index(text); }},
-    {"SYMRA_JOB", "address", "", "A unique id or tcp://host:port. The launcher sets it.",
+    {"SYMRA_JOB", "address", "", "A unique id, or tcp://host:port with PE 0's host. The launcher sets it.",
      [](Settings& s, Text text) { s.job.address = text; }, true},
     {"SYMRA_SECRET", "text", "",
-     "If set, a job at a tcp:// address admits only processes with the same text.",
+     "The key of a job that has no unique id. By default, the text in `~/.config/symra/secret`.",
      [](Settings& s, Text text) { s.secret = text; }, true},
     {"SYMRA_INTERFACE", "name, auto", "auto", "The network interface that leads to the job's other hosts.",
      [](Settings& s, Text text) { s.interface = to_lower(text) == "auto" ? "" : text; }},
+    {"SYMRA_TLS", "on, off", "on",
+     "Whether hosts prove themselves to each other at start-up. Must match on all PEs.",
+     [](Settings& s, Text text) { s.tls.enabled = parse_choice(text, kSwitch) == 0; }},
+    {"SYMRA_TLS_CA", "file", "", "The authorities whose certificates admit a host, in place of the key.",
+     [](Settings& s, Text text) { s.tls.ca = text; }},
+    {"SYMRA_TLS_CERTIFICATE", "file", "", "This host's certificate.",
+     [](Settings& s, Text text) { s.tls.certificate = text; }},
+    {"SYMRA_TLS_KEY", "file", "", "The certificate's private key.",
+     [](Settings& s, Text text) { s.tls.key = text; }, true},
+    {"SYMRA_TLS_PASSPHRASE", "text", "", "The passphrase of that key.",
+     [](Settings& s, Text text) { s.tls.passphrase = text; }, true},
+    {"SYMRA_TLS_REVOCATION_LIST", "file", "", "The certificates that the authorities have withdrawn.",
+     [](Settings& s, Text text) { s.tls.revocation_list = text; }},
 };
 
-Text environment_value(const Declaration& declaration) {
-  const char* value = std::getenv(declaration.name);
-  return value == nullptr ? Text{} : trim(value);
+void override_tls(Tls& tls, const Tls& given) {
+  if (given.enabled) tls.enabled = given.enabled;
+  for (const auto field : {&Tls::ca, &Tls::certificate, &Tls::key, &Tls::passphrase, &Tls::revocation_list}) {
+    if (!(given.*field).empty()) tls.*field = given.*field;
+  }
 }
 
 }  // namespace
 
-Settings read_settings(const Options& options) {
+Text variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? Text{} : trim(value);
+}
+
+int parse_index(Text text) {
+  const auto quantity = parse_quantity<int>(text);
+  if (!quantity || !quantity->unit.empty() || quantity->number < 0) {
+    fail(ErrorCode::invalid_argument, "\"{}\" is not a whole number from 0 up", text);
+  }
+  return quantity->number;
+}
+
+Settings parse_settings(const Options& options) {
   Settings settings;
   for (const Declaration& declaration : kDeclarations) {
-    const Text value = environment_value(declaration);
+    const Text value = variable(declaration.name);
     try {
       declaration.apply(settings, value.empty() ? declaration.default_value : value);
     } catch (const Error& error) {
       fail(ErrorCode::invalid_setting, "{}: {}", declaration.name, error.what());
     }
   }
+  settings.job_is_given = options.job || !variable("SYMRA_PE").empty() || !variable("SYMRA_PE_COUNT").empty();
   settings.job = options.job.value_or(settings.job);
   settings.device = options.device.value_or(settings.device);
   settings.gpu = options.gpu.value_or(settings.gpu);
   settings.algorithm = options.algorithm.value_or(settings.algorithm);
   settings.links = options.links.value_or(settings.links);
   settings.timeout = options.timeout.value_or(settings.timeout);
+  if (options.start_timeout) settings.start_timeout = options.start_timeout;
   settings.stall_report = options.stall_report.value_or(settings.stall_report);
   settings.heap_limit = options.heap_limit.value_or(settings.heap_limit);
   settings.interface = options.interface.value_or(settings.interface);
   settings.first_round = options.first_round;
-  if (!is_duration(settings.timeout.count()) || !is_duration(settings.stall_report.count())) {
-    fail(ErrorCode::invalid_setting, "timeout and stall_report must be from 0 to 10^9 seconds");
+  override_tls(settings.tls, options.tls);
+  for (const Seconds time : {settings.timeout, settings.start_deadline(), settings.stall_report}) {
+    if (!is_duration(time.count())) {
+      fail(ErrorCode::invalid_setting, "timeouts and stall_report must be from 0 to 10^9 seconds");
+    }
+  }
+  if (settings.secret.size() > kMaxSecretBytes) {
+    fail(ErrorCode::invalid_setting, "SYMRA_SECRET is longer than {} bytes", kMaxSecretBytes);
   }
   if (settings.first_round >> 60 != 0) fail(ErrorCode::invalid_setting, "first_round must be below 2^60");
   return settings;
@@ -147,14 +177,12 @@ void warn_of_unknown_variables(LogLevel threshold) {
 
 std::string version() { return SYMRA_VERSION; }
 
-Job current_job() { return detail::read_settings({}).job; }
-
-void check_settings() { detail::read_settings({}); }
+void check_settings() { detail::parse_settings({}); }
 
 std::vector<SettingInfo> list_settings() {
   std::vector<SettingInfo> settings;
   for (const detail::Declaration& declaration : detail::kDeclarations) {
-    const std::string_view value = detail::environment_value(declaration);
+    const std::string_view value = detail::variable(declaration.name);
     settings.push_back({declaration.name, std::string(declaration.type),
                         std::string(declaration.default_value), std::string(declaration.help),
                         std::string(declaration.secret && !value.empty() ? "(hidden)" : value)});

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace symra::detail {
 
@@ -21,6 +22,15 @@ inline std::string to_lower(std::string_view text) {
   std::string lower(text);
   std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
   return lower;
+}
+
+/// Empty items are kept.
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> items;
+  for (std::size_t first = 0; first <= text.size(); first += items.back().size() + 1) {
+    items.push_back(text.substr(first, text.find(separator, first) - first));
+  }
+  return items;
 }
 
 template <class T>

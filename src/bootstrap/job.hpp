@@ -7,17 +7,8 @@
 
 namespace symra::detail {
 
-/// Where a job's processes on this host find each other.
-struct JobAddress {
-  std::string socket_prefix;  ///< Any local user can see it.
-  std::string secret;
-
-  JobAddress() = default;
-  JobAddress(const std::string& address, const std::string& configured_secret);
-
-  /// The socket that exists once the launcher has seen `job_pe` exit.
-  [[nodiscard]] std::string exit_notice(int job_pe) const;
-};
+/// As parse_settings, but with the launcher's job if none was given.
+Settings read_settings(const Options& options);
 
 /// This process's place among the members of a new instance.
 struct Membership {
@@ -27,8 +18,7 @@ struct Membership {
 
   int pe = 0;
   std::vector<int> job_pes;  ///< By number in the instance.
-  JobAddress address;
-  std::string socket_name;
+  std::string name;          ///< Tells this instance from the others that the job starts at the same time.
 };
 
 }  // namespace symra::detail

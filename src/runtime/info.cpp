@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bootstrap/launchers.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/vector_code.hpp"
 
@@ -20,7 +21,8 @@ std::vector<FeatureInfo> list_links() {
 
 std::vector<FeatureInfo> list_features() {
   return {{"vector code", true, fmt::format("{}, chosen at run time", detail::vector_code().name)},
-          detail::describe_cuda()};
+          detail::describe_cuda(),
+          detail::bootstrap::describe_pmix()};
 }
 
 }  // namespace symra

@@ -69,7 +69,7 @@ TEST(StartUp, AProcessWithAnotherSecretCannotJoin) {
 
 TEST(StartUp, AnotherUserCannotJoin) {
   if (geteuid() != 0) GTEST_SKIP() << "needs root to become another user";
-  Children children(2);
+  Children children(2, make_unique_id("lo"));
   children.start_all([](Options options) {
     if (options.job->pe == 1) {
       ASSERT_EQ(setuid(65'534), 0);

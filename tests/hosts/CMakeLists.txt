@@ -1,0 +1,28 @@
+# symra_hosts_test(NAME HOST_COUNT COMMAND...) runs beside pretend hosts. It is skipped, visibly, where network
+# namespaces cannot be made.
+function(symra_hosts_test name)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/with_hosts.sh ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS hosts TIMEOUT 300)
+endfunction()
+
+add_executable(hosts_tests
+  assembly_test.cpp
+  launched_test.cpp
+  meeting.cpp
+  security_test.cpp
+  ../process/children.cpp
+)
+target_compile_definitions(hosts_tests PRIVATE SYMRA_HOSTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(hosts_tests PRIVATE test_support symra_base symra_bootstrap)
+# It has its own copy of the start-up code, which looks for the modules beside itself.
+set_target_properties(hosts_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+symra_hosts_test(hosts.assembly 4 $<TARGET_FILE:hosts_tests> --gtest_filter=Assembly.*)
+symra_hosts_test(hosts.security 3 $<TARGET_FILE:hosts_tests> --gtest_filter=-Assembly.*:Launched.*)
+foreach(way hand torchrun mpirun)
+  symra_hosts_test(hosts.${way} 2 ${CMAKE_CURRENT_SOURCE_DIR}/launch.sh ${way}
+                   $<TARGET_FILE:hosts_tests> --gtest_filter=Launched.* --gtest_brief=1)
+endforeach()
+if(NOT TARGET symra_pmix)
+  set_tests_properties(hosts.mpirun PROPERTIES DISABLED ON)
+endif()
