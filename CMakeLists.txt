@@ -11,6 +11,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 
 add_subdirectory(src)
+add_subdirectory(src/fused)
 add_subdirectory(cli)
 if(SYMRA_TESTS)
   enable_testing()

@@ -89,3 +89,4 @@ endif()
 
 add_subdirectory(cli)
 add_subdirectory(hosts)
+add_subdirectory(fused)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/limits.hpp"
 #include "runtime/stream_state.hpp"
 #include "symra/names.hpp"
@@ -81,6 +82,7 @@ TeamServices::TeamServices(const Team& team, Operation operation)
 
 int TeamServices::pe() const { return team_->context().pe(); }
 int TeamServices::cores() const { return team_->context().cores(); }
+std::string TeamServices::processor_name() { return describe_cpu().name; }
 bool TeamServices::is_mapped() const { return team_->size() > 0; }  // A job has one host.
 void TeamServices::abort(std::string_view reason) const { team_->context().health().abort(reason); }
 
@@ -138,5 +140,7 @@ void TeamServices::take_turn(OnStream on) const {
 void TeamServices::keep(Stream& stream, const std::shared_ptr<const void>& resource) {
   Usage::add_once(stream.state().usage().resources, resource);
 }
+
+void TeamServices::drain(Stream& stream) { stream.state().queue().synchronize(); }
 
 }  // namespace symra::detail

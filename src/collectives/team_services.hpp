@@ -28,6 +28,7 @@ class SYMRA_API TeamServices {
   [[nodiscard]] int pe() const;
   /// This PE's share of the cores that it may run on.
   [[nodiscard]] int cores() const;
+  [[nodiscard]] static std::string processor_name();
   [[nodiscard]] bool is_mapped() const;
   /// Ordinary memory on the device.
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
@@ -48,6 +49,8 @@ class SYMRA_API TeamServices {
   void take_turn(OnStream on) const;
   /// Holds `resource` for as long as the stream's work so far, or a graph of it, can run.
   static void keep(Stream& stream, const std::shared_ptr<const void>& resource);
+  /// Waits for the stream's work, whether or not it failed.
+  static void drain(Stream& stream);
 
  private:
   std::shared_ptr<TeamState> team_;

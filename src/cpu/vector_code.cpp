@@ -4,84 +4,21 @@
 
 #include <array>
 
+#include "cpu/vector_targets.hpp"
 #include "symra/kernel/collectives/arithmetic.hpp"
 
-// Below AVX2 there is no exact f16 conversion, and memory is the limit long before SVE would help.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 #define HWY_TARGET_INCLUDE "cpu/vector_code.cpp"
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/vector_codec.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace symra::detail::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-#if HWY_TARGET <= HWY_AVX2 || (HWY_ARCH_ARM_A64 && HWY_TARGET < HWY_EMU128)
-
-/// Loads and stores two vectors of accumulators at a time.
-template <class T>
-struct Codec {
-  using Tag = hn::ScalableTag<T>;
-  using Vec = hn::Vec<Tag>;
-  static constexpr std::size_t kLanes = hn::MaxLanes(Tag());
-
-  static HWY_INLINE void load(const T* from, Vec& first, Vec& second) {
-    first = hn::LoadU(Tag(), from);
-    second = hn::LoadU(Tag(), from + kLanes);
-  }
-  static HWY_INLINE void store(Vec first, Vec second, T* to) {
-    hn::StoreU(first, Tag(), to);
-    hn::StoreU(second, Tag(), to + kLanes);
-  }
-};
-
-template <>
-struct Codec<Float16> : Codec<float> {
-  using Narrow = hn::Rebind<hwy::float16_t, Tag>;
-
-  static HWY_INLINE void load(const Float16* from, Vec& first, Vec& second) {
-    const auto* halves = reinterpret_cast<const hwy::float16_t*>(from);
-    first = hn::PromoteTo(Tag(), hn::LoadU(Narrow(), halves));
-    second = hn::PromoteTo(Tag(), hn::LoadU(Narrow(), halves + kLanes));
-  }
-  static HWY_INLINE void store(Vec first, Vec second, Float16* to) {
-    auto* halves = reinterpret_cast<hwy::float16_t*>(to);
-    hn::StoreU(hn::DemoteTo(Narrow(), first), Narrow(), halves);
-    hn::StoreU(hn::DemoteTo(Narrow(), second), Narrow(), halves + kLanes);
-  }
-};
-
-/// The even elements go to one vector and the odd to the other, which needs no shuffle. The rounding is done
-/// here because Highway's own conversion truncates in some versions.
-template <>
-struct Codec<BFloat16> : Codec<float> {
-  using Words = hn::RebindToUnsigned<Tag>;
-
-  static HWY_INLINE void load(const BFloat16* from, Vec& even, Vec& odd) {
-    const auto pairs = hn::BitCast(Words(), hn::LoadU(Halves(), &from->bits));
-    even = hn::BitCast(Tag(), hn::ShiftLeft<16>(pairs));
-    odd = hn::BitCast(Tag(), hn::And(pairs, hn::Set(Words(), 0xffff'0000U)));
-  }
-  static HWY_INLINE void store(Vec even, Vec odd, BFloat16* to) {
-    const auto pairs =
-        hn::Or(hn::ShiftRight<16>(rounded(even)), hn::And(rounded(odd), hn::Set(Words(), 0xffff'0000U)));
-    hn::StoreU(hn::BitCast(Halves(), pairs), Halves(), &to->bits);
-  }
-
- private:
-  using Halves = hn::ScalableTag<std::uint16_t>;
-
-  static HWY_INLINE hn::Vec<Words> rounded(Vec value) {
-    const auto word = hn::BitCast(Words(), value);
-    const auto lowest_kept = hn::And(hn::ShiftRight<16>(word), hn::Set(Words(), 1));
-    const auto carried = hn::Add(hn::Add(word, hn::Set(Words(), 0x7fff)), lowest_kept);
-    return hn::IfThenElse(hn::RebindMask(Words(), hn::Eq(value, value)), carried, word);
-  }
-};
+#if SYMRA_HAS_VECTORS
 
 /// Not Ne(), which is false for NaN in some versions.
 template <class Vec>
@@ -226,17 +163,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace symra::detail {
 
-// Highway's own dispatch lives in its shared library, which in some versions spends milliseconds calibrating
-// a timer whenever a process loads it.
-VectorCode choose_vector_code() {
-#if HWY_TARGETS & HWY_AVX3
-  if (__builtin_cpu_supports("x86-64-v4")) return N_AVX3::make_vector_code();
-#endif
-#if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("x86-64-v3")) return N_AVX2::make_vector_code();
-#endif
-  return HWY_STATIC_DISPATCH(make_vector_code)();
-}
+VectorCode choose_vector_code() { return SYMRA_BEST_TARGET(make_vector_code)(); }
 
 }  // namespace symra::detail
 #endif

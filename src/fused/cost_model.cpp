@@ -1,0 +1,165 @@
+#include "fused/cost_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fused/engine.hpp"
+
+namespace symra::fused {
+namespace {
+
+/// The seconds that a tiling takes, from the rates of the machine.
+class Estimate {
+ public:
+  Estimate(const Tiling& tiling, const Problem& problem, const Setting& setting)
+      : tiling_(tiling),
+        plan_(tiling.plan),
+        problem_(problem),
+        machine_(setting.machine),
+        members_(setting.members),
+        element_(static_cast<double>(size_of(problem.type))),
+        steps_(static_cast<double>(tiling.exchanges)) {}
+
+  [[nodiscard]] double total() const {
+    const double gemms = all_gemms();
+    const double exchange = one_exchange(plan_.blocks);
+    if (!plan_.overlap) return gemms + (steps_ * exchange);
+    // One exchange has no GEMM beside it, except in a ring.
+    const double exposed = is_ring() ? 0 : 1;
+    const double hidden = (steps_ - exposed) * exchange;
+    const double share = static_cast<double>(plan_.blocks) / machine_.most_blocks();
+    const double beside = gemms + (machine_.exchange_is_free ? 0 : share * hidden);
+    const double first_gemm = gemms / (steps_ + 1 - exposed);
+    return std::max(beside, first_gemm + hidden) + (exposed * one_exchange(machine_.most_blocks())) +
+           ((steps_ + 1) * machine_.hand_over);
+  }
+
+ private:
+  [[nodiscard]] bool is_ring() const { return plan_.method == MatmulMethod::ring; }
+
+  [[nodiscard]] double one_gemm(double rows, double columns) const {
+    const auto k = static_cast<double>(problem_.k);
+    const auto tile_rows = static_cast<double>(machine_.tile_rows);
+    const auto tile_columns = static_cast<double>(machine_.tile_columns);
+    // A last wave of tiles takes its time however few they are, though a GEMM can halve its tiles.
+    const double tiles = std::ceil(rows / tile_rows) * std::ceil(columns / tile_columns);
+    const double waves = std::ceil(2 * tiles / machine_.units) / 2;
+    const double flops = 2 * k * waves * machine_.units * tile_rows * tile_columns;
+    const double arithmetic =
+        flops / (problem_.type == DataType::f32 ? machine_.flops_f32 : machine_.flops_16_bit);
+    const double memory = (rows + columns) * k * element_ / machine_.memory_bytes;
+    // The first tiles wait for their operands.
+    return machine_.launch + std::max(arithmetic, memory) + (std::min(arithmetic, memory) / 4);
+  }
+
+  [[nodiscard]] double all_gemms() const {
+    // The members' rows are one GEMM only if they follow each other.
+    const bool by_member = problem_.op != MatmulOp::matmul_allreduce && (tiling_.row_steps > 1 || is_ring());
+    const double down = static_cast<double>(tiling_.row_steps) * (by_member ? members_ : 1);
+    const auto across = static_cast<double>(tiling_.column_steps);
+    return down * across *
+           one_gemm(static_cast<double>(problem_.m) / down, static_cast<double>(problem_.n) / across);
+  }
+
+  [[nodiscard]] double one_move(double own_bytes, double link_bytes, int blocks) const {
+    return machine_.launch +
+           std::max((own_bytes / machine_.memory_bytes) + (link_bytes / machine_.link_bytes),
+                    (own_bytes + link_bytes) / (blocks * machine_.block_bytes));
+  }
+
+  /// The team's collectives stage what is not in the heap, on the way out and on the way in.
+  [[nodiscard]] double one_collective(double link_bytes) const {
+    return machine_.meeting + one_move(2 * link_bytes, link_bytes, machine_.most_blocks());
+  }
+
+  [[nodiscard]] double one_exchange(int blocks) const {
+    const double others = (members_ - 1) / members_;
+    const auto width = static_cast<double>(problem_.gathers() ? problem_.k : problem_.n);
+    const double elements = static_cast<double>(problem_.m) * width / steps_;
+    const double rounded = elements * element_;
+    const bool unfused = plan_.method == MatmulMethod::unfused;
+    if (problem_.gathers()) {
+      const double own = rounded * (is_ring() ? others : 2 / members_);
+      if (unfused) return one_move(own, 0, blocks) + one_collective(rounded * others);
+      return machine_.meeting + one_move(own, rounded * others, blocks);
+    }
+    const double wide = elements * sizeof(float);
+    const bool scatters = problem_.op == MatmulOp::matmul_reduce_scatter;
+    const double own = (wide + rounded) / (scatters ? members_ : 1);
+    if (unfused) return one_collective(wide * others * (scatters ? 1 : 2)) + one_move(own, 0, blocks);
+    if (plan_.method == MatmulMethod::direct)
+      return machine_.meeting + one_move(own, wide * (scatters ? others : members_ - 1), blocks);
+    return (2 * machine_.meeting) + one_move(own / members_, own * others, blocks) +
+           one_move(2 * rounded, 0, blocks);
+  }
+
+  const Tiling& tiling_;
+  const MatmulPlan& plan_;
+  const Problem& problem_;
+  const Machine& machine_;
+  double members_;
+  double element_;
+  double steps_;
+};
+
+/// All of `size`, and then its half, quarter and so on in whole grains.
+std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain) {
+  constexpr std::size_t kMostParts = 32;
+  std::vector<std::size_t> parts{SIZE_MAX};
+  for (std::size_t count = 2; count <= kMostParts && size / count >= grain; count *= 2)
+    parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
+  return parts;
+}
+
+std::vector<MatmulPlan> ways_to_exchange(const Problem& problem, const Setting& setting) {
+  const int most = setting.machine.most_blocks();
+  std::vector<MatmulPlan> plans;
+  for (const MatmulMethod method :
+       {MatmulMethod::direct, MatmulMethod::two_hop, MatmulMethod::ring, MatmulMethod::unfused}) {
+    if (!applies_to(method, problem.op) || (!setting.is_mapped && method != MatmulMethod::unfused)) continue;
+    plans.push_back({.method = method, .blocks = most});
+    for (const int divisor : {32, 16, 8}) {
+      const MatmulPlan plan{.method = method, .overlap = true, .blocks = std::max(most / divisor, 1)};
+      if (plan != plans.back()) plans.push_back(plan);
+    }
+  }
+  return plans;
+}
+
+}  // namespace
+
+std::vector<Tiling> rank_tilings(const Problem& problem, const Setting& setting) {
+  constexpr std::size_t kFewestRows = 48;
+  const bool has_shares = problem.op != MatmulOp::matmul_allreduce;
+  const std::vector<std::size_t> rows =
+      fractions_of(problem.m / (has_shares ? setting.members : 1),
+                   detail::round_up(kFewestRows, setting.machine.tile_rows));
+  const std::vector<std::size_t> columns = fractions_of(problem.gathers() ? 0 : problem.n, kStripColumns);
+
+  std::vector<Tiling> tilings;
+  std::vector<std::pair<double, std::size_t>> order;
+  const auto consider = [&](const MatmulPlan& plan) {
+    const std::optional<Tiling> tiling = fit(plan, problem, setting);
+    const auto is_same = [&](const Tiling& known) { return known.plan == tiling->plan; };
+    if (!tiling || tiling->plan.overlap != plan.overlap || std::ranges::any_of(tilings, is_same)) return;
+    order.emplace_back(tiling->exchanges == 0 ? 0 : Estimate(*tiling, problem, setting).total(),
+                       tilings.size());
+    tilings.push_back(*tiling);
+  };
+  for (MatmulPlan plan : ways_to_exchange(problem, setting)) {
+    for (const std::size_t row_count : rows) {
+      for (const std::size_t column_count : columns) {
+        plan.rows = row_count;
+        plan.columns = column_count;
+        consider(plan);
+      }
+    }
+  }
+  std::ranges::sort(order);
+  std::vector<Tiling> ranked;
+  ranked.reserve(order.size());
+  for (const auto& [seconds, index] : order) ranked.push_back(tilings[index]);
+  return ranked;
+}
+
+}  // namespace symra::fused

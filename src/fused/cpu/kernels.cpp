@@ -1,0 +1,308 @@
+// Highway compiles this file once per instruction set.
+#include "fused/cpu/kernels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "cpu/vector_targets.hpp"
+#include "symra/kernel/detail/ordering.hpp"
+#include "symra/kernel/detail/sizes.hpp"
+
+#define HWY_TARGET_INCLUDE "fused/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/vector_codec.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace symra::fused::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vec = hn::Vec<Floats>;
+constexpr std::size_t kLanes = hn::MaxLanes(Floats());
+constexpr std::size_t kPanelColumns = 2 * kLanes;
+constexpr std::size_t kLineBytes = 64;
+
+#if SYMRA_HAS_VECTORS
+
+using detail::HWY_NAMESPACE::Codec;
+
+template <class T>
+constexpr bool kSplitsEvenFromOdd = std::same_as<T, BFloat16>;
+
+/// Transposes a square of 16 bytes by as many rows: zipping its halves, repeated, does that.
+template <class T>
+struct Square {
+  using Word = detail::Bits<sizeof(T)>;
+  static constexpr std::size_t kSide = 16 / sizeof(T);
+
+  static HWY_INLINE void transpose(const T* source, std::size_t source_leading, T* target,
+                                   std::size_t target_leading) {
+    const hn::Full128<Word> tag;
+    hn::Vec<decltype(tag)> rows[kSide];
+    hn::Vec<decltype(tag)> zipped[kSide];
+    for (std::size_t row = 0; row < kSide; ++row)
+      rows[row] = hn::LoadU(tag, reinterpret_cast<const Word*>(source + (row * source_leading)));
+    for (std::size_t span = 1; span < kSide; span *= 2) {
+      for (std::size_t row = 0; row < kSide / 2; ++row) {
+        zipped[2 * row] = hn::InterleaveLower(tag, rows[row], rows[row + (kSide / 2)]);
+        zipped[(2 * row) + 1] = hn::InterleaveUpper(tag, rows[row], rows[row + (kSide / 2)]);
+      }
+      for (std::size_t row = 0; row < kSide; ++row) rows[row] = zipped[row];
+    }
+    for (std::size_t row = 0; row < kSide; ++row)
+      hn::StoreU(rows[row], tag, reinterpret_cast<Word*>(target + (row * target_leading)));
+  }
+};
+
+#else
+
+template <class T>
+struct Codec {
+  static HWY_INLINE void load(const T* from, Vec& first, Vec& second) {
+    float wide[kPanelColumns];
+    for (std::size_t i = 0; i < kPanelColumns; ++i) wide[i] = static_cast<float>(from[i]);
+    first = hn::LoadU(Floats(), wide);
+    second = hn::LoadU(Floats(), wide + kLanes);
+  }
+  static HWY_INLINE void store(Vec first, Vec second, T* to) {
+    float wide[kPanelColumns];
+    hn::StoreU(first, Floats(), wide);
+    hn::StoreU(second, Floats(), wide + kLanes);
+    for (std::size_t i = 0; i < kPanelColumns; ++i) to[i] = T(wide[i]);
+  }
+};
+
+template <class T>
+constexpr bool kSplitsEvenFromOdd = false;
+
+template <class T>
+struct Square {
+  static constexpr std::size_t kSide = 1;
+
+  static void transpose(const T* source, std::size_t /*source_leading*/, T* target,
+                        std::size_t /*target_leading*/) {
+    *target = *source;
+  }
+};
+
+#endif
+
+/// Loads floats into the lanes where T's codec has the same elements.
+template <class T>
+HWY_INLINE void load_floats(const float* from, Vec& first, Vec& second) {
+  kSplitsEvenFromOdd<T> ? hn::LoadInterleaved2(Floats(), from, first, second)
+                        : Codec<float>::load(from, first, second);
+}
+
+template <class T>
+HWY_INLINE void store_floats(Vec first, Vec second, float* to) {
+  kSplitsEvenFromOdd<T> ? hn::StoreInterleaved2(first, second, Floats(), to)
+                        : Codec<float>::store(first, second, to);
+}
+
+constexpr std::size_t kMostRows = 6;
+
+/// The panels that are multiplied together: as many as the registers hold sums for.
+constexpr std::size_t panels_for(std::size_t rows) {
+  constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || HWY_MAX_BYTES >= 64;
+  return rows == 1 ? 4 : rows == 2 ? (kHas32Registers ? 4 : 2) : kHas32Registers ? 2 : 1;
+}
+
+/// Memory to fetch into the second-level cache during a pass, a few bytes per step.
+struct Lookahead {
+  const std::byte* next;
+  std::size_t step;
+};
+
+/// One pass down some panels, with the sums of a few rows in registers.
+template <class T, std::size_t kRows>
+HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_row, std::size_t first_column,
+                                Lookahead ahead) {
+  constexpr std::size_t kPanels = panels_for(kRows);
+  const std::size_t depth = product.depth;
+  const float* a = product.a + (first_row * kWideLeading);
+  const T* b = reinterpret_cast<const T*>(product.panels) + (first_column * depth);
+  float* out = product.sums + (first_row * product.sums_leading) + first_column;
+  Vec sums[kRows][kPanels][2];
+#pragma GCC unroll 8
+  for (std::size_t row = 0; row < kRows; ++row) {
+#pragma GCC unroll 8
+    for (std::size_t panel = 0; panel < kPanels; ++panel) {
+      sums[row][panel][0] = sums[row][panel][1] = hn::Zero(Floats());
+      __builtin_prefetch(out + (row * product.sums_leading) + (panel * kPanelColumns), 1, 2);
+    }
+  }
+#pragma GCC unroll 2
+  for (std::size_t k = 0; k < depth; ++k, b += kPanelColumns, ahead.next += ahead.step) {
+#pragma GCC unroll 8
+    for (std::size_t line = 0; line < kPanels * kPanelColumns * sizeof(T); line += kLineBytes)
+      __builtin_prefetch(ahead.next + line, 0, 2);
+#pragma GCC unroll 8
+    for (std::size_t panel = 0; panel < kPanels; ++panel) {
+      Vec first;
+      Vec second;
+      Codec<T>::load(b + (panel * depth * kPanelColumns), first, second);
+#pragma GCC unroll 8
+      for (std::size_t row = 0; row < kRows; ++row) {
+        const Vec factor = hn::Set(Floats(), a[(row * kWideLeading) + k]);
+        sums[row][panel][0] = hn::MulAdd(factor, first, sums[row][panel][0]);
+        sums[row][panel][1] = hn::MulAdd(factor, second, sums[row][panel][1]);
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (std::size_t row = 0; row < kRows; ++row) {
+#pragma GCC unroll 8
+    for (std::size_t panel = 0; panel < kPanels; ++panel) {
+      float* at = out + (row * product.sums_leading) + (panel * kPanelColumns);
+      Vec first = hn::Zero(Floats());
+      Vec second = first;
+      if (product.accumulates) load_floats<T>(at, first, second);
+      store_floats<T>(hn::Add(first, sums[row][panel][0]), hn::Add(second, sums[row][panel][1]), at);
+    }
+  }
+}
+
+template <class T>
+void multiply(const BlockProduct& product) {
+  constexpr std::array kByRows{multiply_rows<T, 1>, multiply_rows<T, 2>, multiply_rows<T, 3>,
+                               multiply_rows<T, 4>, multiply_rows<T, 5>, multiply_rows<T, kMostRows>};
+  // Passes get nearly equal numbers of rows, since a pass of one or two would wait for its own sums.
+  const std::size_t passes = detail::divide_up(product.rows, kMostRows);
+  const std::size_t fewest = product.rows / passes;
+  const std::size_t longer_passes = product.rows % passes;
+  const std::size_t columns = panels_for(fewest) * kPanelColumns;
+  const std::size_t step = detail::divide_up(columns * sizeof(T), passes);
+  for (std::size_t column = 0; column < product.columns; column += columns) {
+    // Together the passes fetch the panels that come next.
+    Lookahead ahead{product.panels + ((column + columns) * product.depth * sizeof(T)), step};
+    for (std::size_t pass = 0, row = 0; pass < passes; ++pass, ahead.next += step * product.depth) {
+      const std::size_t rows = fewest + (pass < longer_passes ? 1 : 0);
+      kByRows[rows - 1](product, row, column, ahead);
+      row += rows;
+    }
+  }
+}
+
+template <class T>
+void transpose(const Block2d& block, std::byte* target_bytes, std::size_t target_leading) {
+  constexpr std::size_t kSide = Square<T>::kSide;
+  const auto* source = reinterpret_cast<const T*>(block.data);
+  auto* target = reinterpret_cast<T*>(target_bytes);
+  const auto [data, leading, rows, columns] = block;
+  const std::size_t whole_rows = rows / kSide * kSide;
+  const std::size_t whole_columns = columns / kSide * kSide;
+  for (std::size_t row = 0; row < whole_rows; row += kSide) {
+    for (std::size_t column = 0; column < whole_columns; column += kSide) {
+      Square<T>::transpose(source + (row * leading) + column, leading,
+                           target + (column * target_leading) + row, target_leading);
+    }
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
+      target[(column * target_leading) + row] = source[(row * leading) + column];
+  }
+}
+
+template <class T>
+void pack(const Block2d& stored, bool transposed, std::byte* panels) {
+  const std::size_t depth = transposed ? stored.columns : stored.rows;
+  const std::size_t columns = transposed ? stored.rows : stored.columns;
+  const std::size_t whole = columns / kPanelColumns * kPanelColumns;
+  const std::size_t column_bytes = depth * sizeof(T);
+  std::memset(panels + (whole * column_bytes), 0,
+              (detail::round_up(columns, kBlockColumnGrain) - whole) * column_bytes);
+  if (transposed) {
+    for (std::size_t column = 0; column < columns; column += kPanelColumns) {
+      transpose<T>({stored.data + (column * stored.leading * sizeof(T)), stored.leading,
+                    std::min(kPanelColumns, columns - column), depth},
+                   panels + (column * column_bytes), kPanelColumns);
+    }
+    return;
+  }
+  constexpr std::size_t kPanelRowBytes = kPanelColumns * sizeof(T);
+  for (std::size_t k = 0; k < depth; ++k) {
+    const std::byte* from = stored.data + (k * stored.leading * sizeof(T));
+    std::byte* to = panels + (k * kPanelRowBytes);
+    for (std::size_t column = 0; column < whole; column += kPanelColumns)
+      std::memcpy(to + (column * column_bytes), from + (column * sizeof(T)), kPanelRowBytes);
+    if (whole < columns)
+      std::memcpy(to + (whole * column_bytes), from + (whole * sizeof(T)), (columns - whole) * sizeof(T));
+  }
+}
+
+template <class T>
+void widen(const Block2d& block, float* target, std::size_t target_leading) {
+  const auto [data, leading, rows, columns] = block;
+  const auto* source = reinterpret_cast<const T*>(data);
+  for (std::size_t row = 0; row < rows; ++row, source += leading, target += target_leading) {
+    std::size_t column = 0;
+    for (; column + kPanelColumns <= columns; column += kPanelColumns) {
+      Vec first;
+      Vec second;
+      Codec<T>::load(source + column, first, second);
+      store_floats<T>(first, second, target + column);
+    }
+    for (; column < columns; ++column) target[column] = static_cast<float>(source[column]);
+  }
+}
+
+template <class T>
+void sum(const float* sources, int count, std::size_t stride, const std::byte* bias_bytes,
+         std::byte* target_bytes, std::size_t columns) {
+  const auto* bias = reinterpret_cast<const T*>(bias_bytes);
+  auto* target = reinterpret_cast<T*>(target_bytes);
+  std::size_t column = 0;
+  for (; column + kPanelColumns <= columns; column += kPanelColumns) {
+    Vec totals[2] = {hn::Zero(Floats()), hn::Zero(Floats())};
+    Vec next[2];
+    const auto add_next = [&]() HWY_ATTR {
+      totals[0] = hn::Add(totals[0], next[0]);
+      totals[1] = hn::Add(totals[1], next[1]);
+    };
+    for (int source = 0; source < count; ++source) {
+      load_floats<T>(sources + (source * stride) + column, next[0], next[1]);
+      add_next();
+    }
+    if (bias != nullptr) {
+      Codec<T>::load(bias + column, next[0], next[1]);
+      add_next();
+    }
+    Codec<T>::store(totals[0], totals[1], target + column);
+  }
+  for (; column < columns; ++column) {
+    float total = 0;
+    for (int source = 0; source < count; ++source) total += sources[(source * stride) + column];
+    target[column] = T(bias != nullptr ? total + static_cast<float>(bias[column]) : total);
+  }
+}
+
+template <class T>
+Kernels kernels_of() {
+  static_assert(kBlockColumnGrain % (panels_for(1) * kPanelColumns) == 0);
+  return {multiply<T>, pack<T>, transpose<T>, widen<T>, sum<T>, hwy::TargetName(HWY_TARGET), kLanes};
+}
+
+std::array<Kernels, 3> make_kernels() {
+  return {kernels_of<Float16>(), kernels_of<BFloat16>(), kernels_of<float>()};
+}
+
+}  // namespace
+}  // namespace symra::fused::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace symra::fused {
+
+const Kernels& kernels_for(DataType type) {
+  static const std::array<Kernels, 3> all = SYMRA_BEST_TARGET(make_kernels)();
+  return all[static_cast<int>(type) - static_cast<int>(DataType::f16)];
+}
+
+}  // namespace symra::fused
+#endif

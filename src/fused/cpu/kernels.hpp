@@ -1,0 +1,53 @@
+// The CPU engine's inner loops, in the best instruction set that the processor has.
+#pragma once
+
+#include <cstddef>
+
+#include "symra/types.hpp"
+
+namespace symra::fused {
+
+/// How much of K one block of panels spans. It is fixed, so that a sum's order depends on nothing but K.
+inline constexpr std::size_t kBlockDepth = 512;
+/// Of the rows of A that a block is multiplied with. The extra line spreads them over the cache's sets.
+inline constexpr std::size_t kWideLeading = kBlockDepth + 16;
+/// Every block has a multiple of this many columns, whatever the width of a vector.
+inline constexpr std::size_t kBlockColumnGrain = 128;
+
+/// sums (+)= a · panels. A panel is `depth` rows of two vectors' worth of columns of B, in B's own type.
+struct BlockProduct {
+  const float* a;
+  std::size_t rows;
+  std::size_t depth;
+  const std::byte* panels;
+  std::size_t columns;  ///< The panels and the sums have room up to the next multiple of kBlockColumnGrain.
+  float* sums;
+  std::size_t sums_leading;
+  bool accumulates;
+};
+
+/// A block of a row-major matrix.
+struct Block2d {
+  const std::byte* data;
+  std::size_t leading;
+  std::size_t rows;
+  std::size_t columns;
+};
+
+/// The loops for one type.
+struct Kernels {
+  void (*multiply)(const BlockProduct& product);
+  /// Makes panels of a block of B, or of its stored transpose. Columns up to the grain become zero.
+  void (*pack)(const Block2d& stored, bool transposed, std::byte* panels);
+  void (*transpose)(const Block2d& source, std::byte* target, std::size_t target_leading);
+  void (*widen)(const Block2d& source, float* target, std::size_t target_leading);
+  /// One row of a Sum.
+  void (*sum)(const float* sources, int count, std::size_t stride, const std::byte* bias, std::byte* target,
+              std::size_t columns);
+  const char* instruction_set;
+  std::size_t lanes;  ///< The floats in a vector.
+};
+
+const Kernels& kernels_for(DataType type);
+
+}  // namespace symra::fused

@@ -1,0 +1,166 @@
+// The operators' results, for every shape, layout and plan.
+#include <cmath>
+#include <random>
+
+#include "fused/case.hpp"
+
+namespace symra::tests {
+namespace {
+
+class MatmulResults : public ::testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Pes, MatmulResults, ::testing::Values(1, 2, 3, 4),
+                         ::testing::PrintToStringParamName());
+
+/// All members draw the same.
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[engine_() % choices.size()];
+  }
+  bool flip() { return pick({false, true}); }
+
+  MatmulSpec spec(MatmulOp op, std::size_t m, std::size_t k, std::size_t n) {
+    return {op,
+            pick({DataType::f16, DataType::bf16, DataType::f32}),
+            m,
+            k,
+            n,
+            flip(),
+            flip(),
+            flip(),
+            flip(),
+            flip(),
+            pick<std::size_t>({0, 0, 1, 8})};
+  }
+
+ private:
+  std::mt19937 engine_;
+};
+
+std::vector<MatmulMethod> methods_of(MatmulOp op) {
+  std::vector methods{MatmulMethod::unfused, MatmulMethod::direct};
+  if (op == MatmulOp::matmul_allreduce) methods.push_back(MatmulMethod::two_hop);
+  if (op == MatmulOp::all_gather_matmul) methods.push_back(MatmulMethod::ring);
+  return methods;
+}
+
+TEST_P(MatmulResults, AwkwardShapesMatchTheReference) {
+  constexpr std::size_t kShapes[][3] = {{1, 1, 1},  {1, 521, 67}, {2, 37, 263}, {3, 64, 128},
+                                        {5, 13, 7}, {16, 32, 32}, {53, 31, 59}, {139, 7, 19},
+                                        {0, 5, 3},  {7, 0, 33},   {5, 3, 0}};
+  on_pes(GetParam(), [&](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace());
+    Dice dice(GetParam());
+    for (const MatmulOp op : kMatmulOps) {
+      for (const auto& [m, k, n] : kShapes) {
+        for (int repeat = 0; repeat < 2; ++repeat)
+          check_matmul(instance, instance.world(), fused, dice.spec(op, m, k, n));
+      }
+    }
+  });
+}
+
+TEST_P(MatmulResults, EveryMethodWorksInManyStepsWithAndWithoutOverlap) {
+  on_pes(GetParam(), [&](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace());
+    Dice dice(GetParam());
+    for (const MatmulOp op : kMatmulOps) {
+      for (const MatmulMethod method : methods_of(op)) {
+        for (int repeat = 0; repeat < 6; ++repeat) {
+          MatmulSpec spec = dice.spec(op, dice.pick<std::size_t>({1, 3, 12, 23}),
+                                      dice.pick<std::size_t>({3, 16}), dice.pick<std::size_t>({31, 521}));
+          spec.plan = {method,
+                       dice.pick<std::size_t>({1, 2, SIZE_MAX}),
+                       dice.pick<std::size_t>({256, SIZE_MAX}),
+                       dice.pick({0, 1, 2, 3}),
+                       repeat % 2 == 1,
+                       dice.pick({1, 3}),
+                       dice.pick<std::size_t>({256, 4096})};
+          check_matmul(instance, instance.world(), fused, spec);
+        }
+      }
+    }
+  });
+}
+
+TEST(Matmul, EveryTypeAndLayoutWorksAcrossBlocksAndThreads) {
+  on_pes(1, [](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(),
+                            {.workspace_bytes = 1 << 20, .table = "", .threads = 3});
+    for (const DataType type : kMatmulTypes) {
+      for (unsigned layout = 0; layout < 8; ++layout) {
+        for (const std::size_t m : {1 + (layout % 7), 37U}) {
+          check_matmul(instance, instance.world(), fused,
+                       {MatmulOp::matmul_allreduce, type, m, 523, 277, (layout & 1) != 0, (layout & 2) != 0,
+                        (layout & 4) != 0, true});
+        }
+      }
+    }
+  });
+}
+
+TEST(Matmul, ShapesFarLargerThanTheWorkspaceWork) {
+  on_pes(3, [](Instance& instance) {
+    MatmulOptions options = small_workspace(64);
+    options.threads = 2;
+    const FusedMatmul fused(instance, instance.world(), options);
+    for (const MatmulOp op : kMatmulOps) {
+      const bool gathers = op == MatmulOp::all_gather_matmul;
+      const MatmulSpec spec{
+          .op = op, .m = 211, .k = gathers ? 601U : 3U, .n = gathers ? 3U : 601U, .gathered = true};
+      const MatmulCase one(instance, instance.world(), fused, spec);
+      one.run();
+      one.check();
+      EXPECT_LT(fused.plan(op, one.call).rows, spec.m);
+    }
+  });
+}
+
+TEST(Matmul, EveryCandidateGivesTheSameBitsOnEveryMember) {
+  if (on_cuda()) GTEST_SKIP() << "cuBLASLt chooses its order of summation by the shape";
+  on_pes(3, [](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace(1024));
+    MatmulCase one(instance, instance.world(), fused,
+                   {.type = DataType::bf16, .m = 101, .k = 9, .n = 523, .biased = true});
+    one.run();
+    one.check();
+    const std::vector<std::byte> own = one.result();
+    std::vector<std::byte> first(own.size());
+    instance.world().broadcast(first.data(), own.data(), own.size(), 0);
+    const std::vector<MatmulPlan> plans = fused.candidates(MatmulOp::matmul_allreduce, one.call);
+    EXPECT_EQ(plans.front(), fused.plan(MatmulOp::matmul_allreduce, one.call));
+    EXPECT_THAT(plans, ::testing::Contains(::testing::Field(&MatmulPlan::method, MatmulMethod::unfused)));
+    for (const MatmulPlan& plan : plans) {
+      one.call.plan = plan;
+      one.fill(0);
+      one.run();
+      if (fused.device_name().find("across hosts") == std::string::npos) {
+        EXPECT_TRUE(one.result() == first);
+      } else {
+        one.check();  // Between hosts the order of a sum depends on its length.
+      }
+    }
+  });
+}
+
+TEST(Matmul, ProductsThatOverflowF16CanCancelAndNanSpreads) {
+  on_pes(2, [](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace());
+    const float own = instance.pe() == 0 ? 1000 : -999;
+    const std::vector values{Float16(own), Float16(1000.0F), Float16(instance.pe() == 0 ? 1 : NAN),
+                             Float16(0.0F), Float16(0.0F)};
+    const auto memory = instance.allocate_local<Float16>(values.size());
+    upload(instance, memory.data(), values);
+    fused.matmul_allreduce(
+        {DataType::f16, 1, 1, 2, {memory.data()}, {memory.data() + 1}, {}, nullptr, {memory.data() + 3}});
+    const std::vector<Float16> result = download(instance, memory.data() + 3, 2);
+    EXPECT_EQ(static_cast<float>(result[0]), 1000);
+    EXPECT_TRUE(std::isnan(static_cast<float>(result[1])));
+  });
+}
+
+}  // namespace
+}  // namespace symra::tests
