@@ -88,5 +88,6 @@ if(NOT SYMRA_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 add_subdirectory(cli)
+add_subdirectory(fuzz)
 add_subdirectory(hosts)
 add_subdirectory(fused)
