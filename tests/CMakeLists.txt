@@ -87,6 +87,7 @@ if(NOT SYMRA_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   set_tests_properties(installed PROPERTIES RESOURCE_LOCK cores)
 endif()
 
+add_subdirectory(bootstrap)
 add_subdirectory(cli)
 add_subdirectory(fuzz)
 add_subdirectory(hosts)

@@ -19,9 +19,9 @@ find_path(asio_INCLUDE_DIR asio.hpp REQUIRED)
 symra_module(tcp tcp/asio_gateway.cpp tcp/tls.cpp frame.cpp local_socket.cpp ../base/posix.cpp)
 target_include_directories(symra_tcp SYSTEM PRIVATE ${asio_INCLUDE_DIR})
 target_link_libraries(symra_tcp PRIVATE OpenSSL::SSL)
-# It only runs at start-up, and Asio is slow to optimise. Asio would export its own symbols.
-target_compile_options(symra_tcp PRIVATE -O1)
-target_compile_definitions(symra_tcp PRIVATE ASIO_DISABLE_VISIBILITY)
+target_compile_options(symra_tcp PRIVATE -O1)  # It runs only at start-up, and Asio is slow to optimise.
+# Asio would export its symbols, and version 1.22 overlooks Clang's coroutines.
+target_compile_definitions(symra_tcp PRIVATE ASIO_DISABLE_VISIBILITY ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
 
 if(SYMRA_PMIX)
   pkg_check_modules(pmix IMPORTED_TARGET pmix>=3.2)

@@ -50,6 +50,8 @@ std::string add_hosts(JobAddress& address, std::string_view hosts_and_port) {
   std::string canonical = std::to_string(port);
   for (const std::string_view item : split(list, ',')) {
     const std::string name = without_brackets(item);
+    if (name.empty())
+      fail(ErrorCode::invalid_setting, "a host is missing in the address \"{}\"", hosts_and_port);
     std::vector<std::string> addresses = resolve(name);
     canonical += "," + addresses.front();
     if (!is_spelt_as_loopback(name, addresses))

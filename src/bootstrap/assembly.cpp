@@ -18,8 +18,9 @@ constexpr std::string_view kOtherSecret = "another job is at this address: the s
 std::vector<int> lowest_on_each_host(const std::vector<int>& leaders) {
   std::vector<int> hosts;
   hosts.reserve(leaders.size());
-  for (const int leader : leaders)
+  for (const int leader : leaders) {
     hosts.push_back(static_cast<int>(std::ranges::find(leaders, leader) - leaders.begin()));
+  }
   return hosts;
 }
 
@@ -77,9 +78,9 @@ void Assembly::hear_parent() {
     if (!parent.is_local()) tree_.gateway->call();
     tree_.parent.reset();
   } else if (frame && is_attached()) {
-    assembled_ = parent.expect<frames::Assembled>(std::move(*frame));
+    assembled_ = Channel::expect<frames::Assembled>(std::move(*frame));
   } else if (frame) {
-    parent.identify(parent.expect<frames::Welcome>(std::move(*frame)).pe);
+    parent.identify(Channel::expect<frames::Welcome>(std::move(*frame)).pe);
     for (const Tree::Child& child : tree_.children) {
       for (const int pe : child.pes) parent.send(frames::Joined{pe, leaders_[pe]}, patience_);
     }
@@ -96,8 +97,9 @@ frames::Assembled Assembly::lead() {
     hear_callers();
     for (Tree::Child& child : tree_.children) {
       // Only another host's leader has more to say, but anybody may have failed.
-      while (auto frame = child.channel.try_receive())
-        record(child, child.channel.expect<frames::Joined>(std::move(*frame)));
+      while (auto frame = child.channel.try_receive()) {
+        record(child, Channel::expect<frames::Joined>(std::move(*frame)));
+      }
     }
     if (tree_.parent) hear_parent();
     if (!is_attached() && absent_members().empty()) {
@@ -168,31 +170,31 @@ void Assembly::hear_gateway() {
 }
 
 void Assembly::accept_callers() {
-  while (FileDescriptor socket = accept_from(listener_))
+  while (FileDescriptor socket = accept_from(listener_)) {
     callers_.emplace_back(std::move(socket), true, membership_.size());
+  }
 }
 
 void Assembly::hear_callers() {
   accept_callers();
-  for (Channel& caller : callers_) {
-    const std::optional<Frame> frame = caller.try_receive();
+  for (Channel& waiting : callers_) {
+    const std::optional<Frame> frame = waiting.try_receive();
     if (!frame) continue;
+    Channel caller = std::move(waiting);
     const auto* hello = std::get_if<frames::Hello>(&*frame);
     if (hello != nullptr && vet(caller, *hello)) admit(std::move(caller), *hello);
-    caller.hang_up();
   }
   std::erase_if(callers_, [](const Channel& caller) { return caller.has_hung_up(); });
 }
 
 /// Whether the caller belongs to this job. Of two secrets on one host, PE 0's is the job's, so a leader that
 /// has not heard from PE 0 refuses nobody for good.
-bool Assembly::vet(Channel& caller, const frames::Hello& hello) {
+bool Assembly::vet(const Channel& caller, const frames::Hello& hello) {
   if (hello.password == password(caller.is_local())) return true;
   if (leaders_[0] >= 0 || is_attached() || !caller.is_local()) {
     caller.offer(frames::Failure{ErrorCode::rendezvous, std::string(kOtherSecret)});
   } else if (hello.pe == 0) {
-    listener_ = {};
-    callers_.clear();
+    listener_ = {};  // at once, so that PE 0 can take over
     fail(ErrorCode::rendezvous, "{}", kOtherSecret);
   }
   return false;
@@ -234,6 +236,7 @@ void Assembly::linger(const frames::Failure& failure) {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
     }
     if (tree_.parent && !is_attached()) std::exchange(tree_.parent, {})->offer(failure);
+    std::erase_if(callers_, [](const Channel& caller) { return caller.has_hung_up(); });
     for (const Channel& caller : callers_) caller.offer(failure);
     absent -= std::ssize(callers_);
     callers_.clear();

@@ -52,7 +52,7 @@ class Assembly {
   void hear_gateway();
   void accept_callers();
   void hear_callers();
-  bool vet(Channel& caller, const frames::Hello& hello);
+  bool vet(const Channel& caller, const frames::Hello& hello);
   void admit(Channel caller, const frames::Hello& hello);
   void record(Tree::Child& child, const frames::Joined& joined);
 

@@ -43,7 +43,7 @@ std::optional<Frame> Channel::try_receive(std::vector<FileDescriptor>* files) {
     if (files != nullptr) *files = std::move(message.files);
     return frame;
   }
-  hang_up();
+  socket_ = {};
   if (!is_identified()) return std::nullopt;
   if (delivery == Delivery::done) fail(ErrorCode::rendezvous, "PE {} sent a malformed message", pe_);
   fail(ErrorCode::peer_lost, "PE {} ended during start-up{}", pe_,
@@ -60,7 +60,7 @@ Frame Channel::await_frame(Patience& patience, std::vector<FileDescriptor>* file
   }
 }
 
-void Channel::reject(const Frame& frame) const {
+void Channel::reject(const Frame& frame) {
   if (const auto* failure = std::get_if<frames::Failure>(&frame))
     throw RelayedError(failure->code, failure->text);
   // News of an arrival can cross the news that all have arrived.

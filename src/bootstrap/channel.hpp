@@ -15,8 +15,7 @@ struct RelayedError : Error {
   using Error::Error;
 };
 
-/// Carries frames to and from one other process. Where that is on another host, the socket leads to the
-/// Gateway.
+/// Carries frames to and from one other process. To another host, the socket leads through the Gateway.
 class Channel {
  public:
   Channel(FileDescriptor socket, bool is_local, int pe_count)
@@ -29,15 +28,13 @@ class Channel {
   [[nodiscard]] bool is_identified() const { return pe_ >= 0; }
   [[nodiscard]] bool has_hung_up() const { return !socket_; }
   void identify(int pe) { pe_ = pe; }
-  void hang_up() { socket_ = {}; }
 
   /// Sends if that is possible at once, as it is on a channel that has carried little.
   void offer(const Frame& frame) const;
   /// `files` are left out if the other side is on another host.
   void send(const Frame& frame, Patience& patience, std::span<const FileDescriptor> files = {});
 
-  /// The next frame, if it has come. Anything malformed ends the channel, and the end of an identified one
-  /// throws.
+  /// The next frame, if it has come. A malformed one ends the channel. An identified channel's end throws.
   std::optional<Frame> try_receive(std::vector<FileDescriptor>* files = nullptr);
   /// Waits for the next frame, which must be a `Body`.
   template <class Body>
@@ -46,7 +43,7 @@ class Channel {
   }
 
   template <class Body>
-  [[nodiscard]] Body expect(Frame frame) const {
+  static Body expect(Frame frame) {
     if (!std::holds_alternative<Body>(frame)) reject(frame);
     return std::get<Body>(std::move(frame));
   }
@@ -56,7 +53,7 @@ class Channel {
 
  private:
   Frame await_frame(Patience& patience, std::vector<FileDescriptor>* files);
-  [[noreturn]] void reject(const Frame& frame) const;
+  [[noreturn]] static void reject(const Frame& frame);
 
   FileDescriptor socket_;
   bool is_local_;

@@ -1,5 +1,4 @@
-// What processes say to each other at start-up. The decoders trust nothing: every length and number is
-// checked.
+// What processes say to each other at start-up. The decoders check every length and number.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +17,7 @@ enum class Protection : std::uint8_t { secret, certificates, none };
 
 std::string_view describe(Protection protection);
 
-/// The first bytes of a TCP connection, both ways and in the clear. They tell apart instances that share a
-/// port.
+/// Opens a TCP connection, both ways and in the clear. It tells apart instances that share a port.
 struct Greeting {
   static constexpr std::size_t kBytes = 17;
 

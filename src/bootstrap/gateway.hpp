@@ -44,8 +44,7 @@ struct GatewayEvent {
 };
 
 /// Makes authenticated TCP connections look like Unix sockets. It works on a thread of its own, so whatever
-/// strangers do holds up nobody. Close those sockets first: the destructor waits briefly for their last
-/// frames.
+/// strangers do holds up nobody. Close those sockets first: the destructor sends their last frames.
 class Gateway {
  public:
   virtual ~Gateway() = default;

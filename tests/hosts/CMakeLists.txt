@@ -11,9 +11,11 @@ add_executable(hosts_tests
   meeting.cpp
   security_test.cpp
   ../process/children.cpp
+  ${PROJECT_SOURCE_DIR}/src/bootstrap/tcp/tls.cpp
 )
 target_compile_definitions(hosts_tests PRIVATE SYMRA_HOSTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(hosts_tests PRIVATE test_support symra_base symra_bootstrap)
+find_package(OpenSSL REQUIRED)
+target_link_libraries(hosts_tests PRIVATE test_support symra_base symra_bootstrap OpenSSL::SSL)
 # It has its own copy of the start-up code, which looks for the modules beside itself.
 set_target_properties(hosts_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 

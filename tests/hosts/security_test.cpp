@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/posix.hpp"
+#include "bootstrap/tcp/tls.hpp"
 #include "hosts/hosts.hpp"
 #include "hosts/meeting.hpp"
 
@@ -131,6 +132,7 @@ class Certificates : public ::testing::Test {
   static void SetUpTestSuite() {
     std::filesystem::create_directory("/run/certificates");
     std::filesystem::current_path("/run/certificates");
+    // NOLINTNEXTLINE(bugprone-command-processor)
     ASSERT_EQ(std::system(SYMRA_HOSTS_DIR "/make_certificates.sh 2>log || { cat log; false; }"), 0);
   }
 
@@ -184,6 +186,42 @@ TEST_F(Certificates, AListenersMustBeInOrder) {
   });
   refused.await(1);
   children.kill(0);
+}
+
+/// Whether both ends finish. If so, it is TLS 1.3 with a fresh key exchange.
+bool shake_hands(const detail::bootstrap::TlsContext& client, const detail::bootstrap::TlsContext& server) {
+  using End = std::unique_ptr<SSL, decltype(&SSL_free)>;
+  const End ends[] = {{SSL_new(client.get()), SSL_free}, {SSL_new(server.get()), SSL_free}};
+  BIO* pipes[2];
+  BIO_new_bio_pair(&pipes[0], 0, &pipes[1], 0);
+  for (const int side : {0, 1}) SSL_set_bio(ends[side].get(), pipes[side], pipes[side]);
+  bool finished = false;
+  for (int flight = 0; flight < 4; ++flight) {
+    const bool connected = SSL_connect(ends[0].get()) == 1;
+    finished = SSL_accept(ends[1].get()) == 1 && connected;
+  }
+  if (!finished) return false;
+  EXPECT_EQ(SSL_version(ends[0].get()), TLS1_3_VERSION);
+  EVP_PKEY* ephemeral = nullptr;
+  EXPECT_EQ(SSL_get_peer_tmp_key(ends[0].get(), static_cast<void*>(&ephemeral)), 1);
+  EVP_PKEY_free(ephemeral);
+  return true;
+}
+
+TEST_F(Certificates, AreNoSubstituteForTheKeyNorItForThem) {
+  const std::string secret = "sesame";
+  const auto keyed = detail::bootstrap::tls_with_secret(secret);
+  const auto certified = detail::bootstrap::tls_with_certificates(files_of("good"));
+  EXPECT_TRUE(shake_hands(keyed, keyed));
+  EXPECT_TRUE(shake_hands(certified, certified));
+
+  const auto trusting = detail::bootstrap::tls_with_certificates(files_of("good"));
+  const detail::bootstrap::TlsContext anonymous(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  SSL_CTX_set_verify(trusting.get(), SSL_VERIFY_NONE, nullptr);
+  EXPECT_FALSE(shake_hands(keyed, trusting));
+  EXPECT_FALSE(shake_hands(trusting, keyed));
+  EXPECT_FALSE(shake_hands(anonymous, keyed));
+  EXPECT_FALSE(shake_hands(anonymous, certified));
 }
 
 TEST_F(Certificates, MistakesAreNamedEvenOnOneHost) {

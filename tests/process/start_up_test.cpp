@@ -81,11 +81,11 @@ TEST(StartUp, AnotherUserCannotJoin) {
 }
 
 TEST(StartUp, ADuplicatePeOrAnotherCountFailsEveryone) {
-  {
+  for (const int twice : {0, 1}) {
     Children children(3);
-    for (const int pe : {0, 1, 1}) {
-      children.start(pe, [](const Options& options) {
-        expect_error(ErrorCode::mismatch, {"two processes claim to be PE 1"},
+    for (const int pe : {0, 1, twice}) {
+      children.start(pe, [&](const Options& options) {
+        expect_error(ErrorCode::mismatch, {"two processes claim to be PE " + std::to_string(twice)},
                      [&] { const Instance instance(options); });
       });
     }
@@ -105,6 +105,8 @@ TEST(StartUp, BadAddressesAreExplained) {
   expect_error(ErrorCode::invalid_setting, {"malformed"}, join("localhost:1234"));
   expect_error(ErrorCode::invalid_setting, {"port"}, join("tcp://localhost"));
   expect_error(ErrorCode::invalid_setting, {"port"}, join("tcp://localhost:70000"));
+  expect_error(ErrorCode::invalid_setting, {"host is missing"}, join("tcp://:1234"));
+  expect_error(ErrorCode::invalid_setting, {"malformed"}, join("symra://cut-short"));
   expect_error(ErrorCode::invalid_setting, {"PE 2 is out of range"}, join("tcp://localhost:1", 2));
 }
 
@@ -114,7 +116,7 @@ TEST(StartUp, MisspeltSettingsNameTheVariableAndTheChoices) {
       {"SYMRA_TIMEOUT", "soon", "0.5s"},      {"SYMRA_TIMEOUT", "-1", "not a time"},
       {"SYMRA_TIMEOUT", "nan", "not a time"}, {"SYMRA_HEAP_LIMIT", "4 gigs", "64K"},
       {"SYMRA_PE", "1.5", "whole number"},    {"SYMRA_PROFILE", "0,,1", "whole number"},
-      {"SYMRA_LINKS", "pigeon", "mapped"},
+      {"SYMRA_LINKS", "pigeon", "mapped"},    {"SYMRA_TLS", "maybe", "on, off"},
   };
   for (const auto& [name, value, hint] : cases) {
     setenv(name, value, 1);

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/eventfd.h>
 
@@ -26,8 +27,7 @@ using asio::ip::tcp;
 using Kind = GatewayEvent::Kind;
 using Shared = std::shared_ptr<TcpConnection>;
 
-/// Callers that have yet to prove themselves. The oldest makes room, so silent strangers cannot fill the
-/// hall.
+/// Callers that have yet to prove themselves. The oldest makes room, so silent strangers keep nobody out.
 constexpr std::size_t kMaxUnproven = 64;
 constexpr auto kLastFramesLimit = 3s;
 
@@ -35,13 +35,14 @@ bool is_tls_refusal(const std::system_error& error) {
   return error.code().category() == asio::error::get_ssl_category();
 }
 
+TlsContext tls_for(const GatewayPlan& plan) {
+  if (plan.greeting.protection == Protection::certificates) return tls_with_certificates(plan.tls);
+  return tls_with_secret(plan.secret);
+}
+
 class AsioGateway final : public Gateway {
  public:
-  explicit AsioGateway(GatewayPlan plan)
-      : plan_(std::move(plan)),
-        tls_((uses(Protection::certificates) ? tls_with_certificates(plan_.tls)
-                                             : tls_with_secret(plan_.secret))
-                 .release()) {
+  explicit AsioGateway(GatewayPlan plan) : plan_(std::move(plan)), tls_(tls_for(plan_).release()) {
     for (const std::string& address : plan_.own_addresses) spawn(accept(listen(address)));
     thread_ = std::thread([this] {
       const auto keep_running = asio::make_work_guard(io_);
@@ -84,9 +85,9 @@ class AsioGateway final : public Gateway {
   }
 
  private:
-  /// How one call ended.
+  /// Why one call was in vain.
   struct Attempt {
-    enum class End : std::uint8_t { connected, too_early, unreachable, wrong_program, refused };
+    enum class End : std::uint8_t { too_early, unreachable, wrong_program, refused };
     End end;
     std::string text;
   };
@@ -134,12 +135,12 @@ class AsioGateway final : public Gateway {
       tcp::acceptor& acceptor = acceptors_.emplace_back(io_, endpoint.protocol());
       close_on_exec(acceptor.native_handle());
       acceptor.set_option(tcp::acceptor::reuse_address(true));
-      // The user's instances that start at the same time share the port. A caller tries until it gets its
-      // own.
+      // Instances that start at the same time share the port. A caller tries until it reaches its own.
       const int yes = 1;
       setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_REUSEPORT, &yes, sizeof yes);
       acceptor.bind(endpoint);
       acceptor.listen();
+      acceptor.non_blocking(true);
       return acceptor;
     } catch (const std::system_error& error) {
       if (error.code() == asio::error::address_in_use) {
@@ -155,7 +156,6 @@ class AsioGateway final : public Gateway {
     while (doors_are_open_) {
       co_await acceptor.async_wait(tcp::acceptor::wait_read, use_awaitable);
       asio::error_code error;
-      acceptor.non_blocking(true);
       tcp::socket socket = acceptor.accept(error);
       if (error) {  // The caller has left again, or descriptors are short.
         co_await pause(1ms);
@@ -218,7 +218,7 @@ class AsioGateway final : public Gateway {
   Task<> call_until_answered(const NamedHost& host, int round) {
     const bool needed = plan_.needs_first_parent && &host == &plan_.parents.front();
     for (auto interval = 1ms; round == round_; interval = std::min(interval * 3 / 2 + 1ms, 100ms)) {
-      // A host may have addresses that lead nowhere from here, so the most hopeful result counts.
+      // Some of a host's addresses may lead nowhere from here.
       Attempt best{Attempt::End::unreachable, {}};
       for (const std::string& address : host.addresses) {
         Attempt attempt = co_await call_once(host, address, round);
