@@ -12,6 +12,7 @@ include(cmake/Toolchain.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/fused)
+add_subdirectory(src/shmem)
 add_subdirectory(cli)
 if(SYMRA_TESTS)
   enable_testing()

@@ -14,3 +14,8 @@ endforeach()
 add_executable(bench_kernels)
 symra_kernel_sources(bench_kernels programs/kernels_symra.cpp)
 target_link_libraries(bench_kernels PRIVATE symra::symra bench_harness)
+
+add_executable(bench_fronts programs/fronts_symra.cpp)
+add_executable(bench_transfers programs/transfers_shmem.cpp)
+target_link_libraries(bench_fronts PRIVATE symra::shmem bench_harness)
+target_link_libraries(bench_transfers PRIVATE symra::shmem bench_harness)

@@ -9,5 +9,6 @@ target_link_libraries(symra_cli PRIVATE symra CLI11::CLI11 fmt::fmt)
 install(TARGETS symra_cli)
 
 add_subdirectory(info)
+add_subdirectory(osh)
 add_subdirectory(perf)
 add_subdirectory(run)

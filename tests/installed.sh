@@ -16,6 +16,7 @@ diff hello.cpp "$source_folder/examples/hello.cpp"
 read -ra flags < <(pkg-config --cflags --libs "$(find "$work/prefix" -name symra.pc)")
 c++ hello.cpp "${flags[@]}" -o hello
 env -i prefix/bin/symra run -n 2 ./hello
+"$source_folder/tests/openshmem/programs.sh" prefix/bin first-only
 
 cp "$source_folder/examples/ring.cpp" .
 cat >CMakeLists.txt <<'END'

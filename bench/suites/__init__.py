@@ -2,11 +2,12 @@
 
 from driver.bench import Suite
 
-from suites import collectives, crowded, cuda, kernels, launch, rma, runtime
+from suites import collectives, crowded, cuda, fronts, kernels, launch, rma, runtime
 
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
     "rma": Suite(rma.run, packages=["openmpi"]),
+    "fronts": Suite(fronts.run, packages=["openmpi"]),
     "launch": Suite(launch.run, packages=["openmpi"]),
     "crowded": Suite(crowded.run, packages=["openmpi", "mpich", "impi_rt"]),
     "runtime": Suite(runtime.run),
