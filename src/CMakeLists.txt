@@ -14,6 +14,16 @@ add_library(symra SHARED
   cpu/worker.cpp
   links/descriptor_post.cpp
   links/host_mapping.cpp
+  links/network/courier.cpp
+  links/network/fabric.cpp
+  links/network/local_memory.cpp
+  links/network/network.cpp
+  links/network/offload.cpp
+  links/network/parcels.cpp
+  links/network/presence.cpp
+  links/network/proxy.cpp
+  links/network/records.cpp
+  links/network/service.cpp
   runtime/block_allocator.cpp
   runtime/context.cpp
   runtime/fault_text.cpp
@@ -23,15 +33,22 @@ add_library(symra SHARED
   runtime/info.cpp
   runtime/instance.cpp
   runtime/launch.cpp
+  runtime/network_exit.cpp
   runtime/one_sided.cpp
   runtime/profile_report.cpp
   runtime/profiler.cpp
   runtime/roster.cpp
+  runtime/router.cpp
   runtime/stream.cpp
   runtime/stream_state.cpp
   runtime/team.cpp
   runtime/team_slots.cpp
   runtime/team_state.cpp
+  collectives/crossing.cpp
+  collectives/host_exchange.cpp
+  collectives/spread_call.cpp
+  collectives/spread_moves.cpp
+  collectives/spread_reductions.cpp
   collectives/team_calls.cpp
   collectives/team_services.cpp
 )
@@ -43,9 +60,19 @@ add_dependencies(symra symra_modules)
 target_compile_options(symra PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 target_include_directories(symra PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(symra PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+# It registers handlers for the end of the process, so it must stay loaded until then.
+target_link_options(symra PRIVATE LINKER:-z,nodelete)
 target_link_libraries(symra PRIVATE
   symra_base symra_bootstrap nlohmann_json::nlohmann_json)
 target_include_directories(symra SYSTEM PRIVATE ${hwy_INCLUDE_DIRS})
+
+pkg_check_modules(ucx IMPORTED_TARGET ucx>=1.12)
+if(ucx_FOUND)
+  symra_module(ucx links/network/ucx_fabric.cpp)
+  target_link_libraries(symra_ucx PRIVATE PkgConfig::ucx)
+else()
+  message(STATUS "Symra: building without the network link, which needs UCX 1.12 or later")
+endif()
 
 if(SYMRA_HAS_CUDA)
   target_sources(symra PRIVATE

@@ -24,6 +24,7 @@ add_executable(core_tests
   core/collectives_test.cpp
   core/failure_test.cpp
   core/heap_test.cpp
+  core/hosts_test.cpp
   core/huge_test.cpp
   core/one_sided_test.cpp
   core/random_program_test.cpp
@@ -31,7 +32,7 @@ add_executable(core_tests
   core/team_test.cpp
   core/trace_test.cpp
 )
-symra_kernel_sources(core_tests core/kernel_access_test.cpp core/kernel_collectives_test.cpp)
+symra_kernel_sources(core_tests core/kernel_access_test.cpp core/kernel_collectives_test.cpp core/route_test.cpp)
 target_link_libraries(core_tests PRIVATE test_support rapidcheck nlohmann_json::nlohmann_json)
 gtest_discover_tests(core_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
                      PROPERTIES LABELS threads TIMEOUT 900 RESOURCE_LOCK cores)
@@ -41,6 +42,25 @@ if(SYMRA_SANITIZE)
 endif()
 add_test(NAME core.processes COMMAND symra_cli run -n 8 $<TARGET_FILE:core_tests> --gtest_brief=1 --gtest_filter=-Huge.*)
 set_tests_properties(core.processes PROPERTIES RESOURCE_LOCK cores)
+
+# symra_network_test(NAME "VARIABLE=VALUE;..." COMMAND...) runs tests again, with PEs that need the network.
+function(symra_network_test name environment)
+  add_test(NAME ${name} COMMAND ${ARGN} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS network RESOURCE_LOCK cores TIMEOUT 900)
+  if(NOT TARGET symra_ucx)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+set(own_hosts Huge.*:*Hosts*:Routes.*)  # These take long, or choose their links themselves.
+symra_network_test(core.network SYMRA_LINKS=network core_tests --gtest_filter=-${own_hosts}:*/1:*/4:*/8)
+symra_network_test(core.network.offloaded "SYMRA_LINKS=network;SYMRA_OFFLOAD=on"
+                   core_tests --gtest_filter=*OneSided*:Heap*:Hosts.*:Routes.*:Random*:Kernel[TSA]*-*/1:*/5:*/8)
+symra_network_test(core.network.hosts TEST_HOSTS=01001 core_tests --gtest_filter=-${own_hosts}:*/1:*/2:*/3:*/4:*/8:*Threshold*)
+symra_network_test(core.network.proxied "TEST_HOSTS=01001;TEST_PROXY=1"
+                   core_tests --gtest_filter=*Kernel*:Launch.*:Streams.*:Profiler.*:Abort.*:Routes.*-*/1:*/2:*/4:*/5:*/8)
+symra_network_test(processes.network SYMRA_LINKS=network process_tests --gtest_filter=Death.*:Stall.*:Waiting.*:Memory.*:Litter.*)
+symra_gpu_test(core.network.cuda env SYMRA_LINKS=network $<TARGET_FILE:symra_cli> run -n 8 --mps
+               $<TARGET_FILE:core_tests> --gtest_brief=1 --gtest_filter=-Huge.*)
 symra_gpu_test(core.cuda $<TARGET_FILE:symra_cli> run -n 8 --mps $<TARGET_FILE:core_tests> --gtest_brief=1)
 
 symra_gpu_test(one_queue.cuda env CUDA_DEVICE_MAX_CONNECTIONS=1 $<TARGET_FILE:core_tests> --gtest_filter=Launch.A*)
@@ -49,6 +69,7 @@ symra_gpu_test(one_queue.cuda env CUDA_DEVICE_MAX_CONNECTIONS=1 $<TARGET_FILE:co
 add_executable(process_tests
   process/children.cpp
   process/death_test.cpp
+  process/network_test.cpp
   process/resources_test.cpp
   process/start_up_test.cpp
 )

@@ -41,6 +41,8 @@ class SYMRA_API Instance : public OneSided {
   [[nodiscard]] const Team& world() const;
   /// The PEs on this host.
   [[nodiscard]] const Team& host_team() const;
+  /// Whether a call may name `link` for `pe`. The mapped link is also what peer_pointer() needs.
+  [[nodiscard]] bool reaches(int pe, Link link) const;
   /// What a kernel takes to use this instance.
   [[nodiscard]] View view() const;
   [[nodiscard]] Profiler& profiler() const;
@@ -76,11 +78,14 @@ class SYMRA_API Instance : public OneSided {
 
   /// Throws if the instance has failed. Call it after synchronising a CUDA stream by other means.
   void check() const;
+  /// How long each of this PE's waits may last from now on. Zero means for ever.
+  void set_timeout(Seconds timeout) const;
   /// The PEs that have ended without closing the instance. The others can form a new one and go on.
   [[nodiscard]] std::vector<int> dead_pes() const;
   /// Makes every wait of this instance fail, on every PE. Any thread may call it.
   void abort(std::string_view reason) const;
-  /// Leaves the instance without waiting for any peer. Buffers keep their memory until they are dropped.
+  /// Leaves the instance without waiting for any peer's program. Buffers keep their memory until they are
+  /// dropped.
   void close() noexcept;
 
   /// The live instance behind this handle; `call` names the caller in the error if there is none.

@@ -7,13 +7,17 @@
 
 #include "symra/kernel/detail/access.hpp"
 #include "symra/kernel/view.hpp"
+#include "symra/route.hpp"
 #include "symra/stream.hpp"
 
 namespace symra {
 
 namespace detail {
 class Context;
-}
+
+/// From this size on, a blocking transfer is striped if that has measured faster.
+inline constexpr std::size_t kShortestStriped = std::size_t{16} << 20;
+}  // namespace detail
 
 /// The one-sided half of an Instance. All calls are thread-safe.
 ///
@@ -24,7 +28,7 @@ class SYMRA_API OneSided {
   OneSided(const OneSided&) = delete;
   OneSided& operator=(const OneSided&) = delete;
 
-  /// Where `pe`'s copy of a heap address is mapped in this process.
+  /// Where `pe`'s copy of a heap address is mapped in this process. Throws if `pe` is on another host.
   template <class T>
   [[nodiscard]] T* peer_pointer(T* address, int pe) const {
     return static_cast<T*>(translate(address, pe));
@@ -48,6 +52,30 @@ class SYMRA_API OneSided {
   template <Copyable T>
   void get_nbi(T* target, const T* source, std::size_t count, int pe) const {
     get_contiguous(target, source, detail::bytes_of<T>(count), pe, {nullptr, false});
+  }
+
+  // The same, over the links that `route` names.
+  template <Copyable T>
+  void put(T* target, const T* source, std::size_t count, int pe, const Route& route,
+           OnStream on = {}) const {
+    transfer(detail::Direction::put, target, source, detail::one_row(detail::bytes_of<T>(count)), pe,
+             {on.stream, true, &route});
+  }
+  template <Copyable T>
+  void get(T* target, const T* source, std::size_t count, int pe, const Route& route,
+           OnStream on = {}) const {
+    transfer(detail::Direction::get, target, source, detail::one_row(detail::bytes_of<T>(count)), pe,
+             {on.stream, true, &route});
+  }
+  template <Copyable T>
+  void put_nbi(T* target, const T* source, std::size_t count, int pe, const Route& route) const {
+    transfer(detail::Direction::put, target, source, detail::one_row(detail::bytes_of<T>(count)), pe,
+             {nullptr, false, &route});
+  }
+  template <Copyable T>
+  void get_nbi(T* target, const T* source, std::size_t count, int pe, const Route& route) const {
+    transfer(detail::Direction::get, target, source, detail::one_row(detail::bytes_of<T>(count)), pe,
+             {nullptr, false, &route});
   }
 
   template <Scalar T>
@@ -98,6 +126,12 @@ class SYMRA_API OneSided {
   void put_signal(T* target, const T* source, std::size_t count, W* word, Value<W> value, SignalOp op, int pe,
                   OnStream on = {}) const {
     put_then_signal(target, source, detail::bytes_of<T>(count), word, value, op, pe, {on.stream, true});
+  }
+  template <Copyable T, Word W>
+  void put_signal(T* target, const T* source, std::size_t count, W* word, Value<W> value, SignalOp op, int pe,
+                  const Route& route, OnStream on = {}) const {
+    transfer(detail::Direction::put, target, source, detail::one_row(detail::bytes_of<T>(count)), pe,
+             {on.stream, true, &route}, {detail::action_of(op), sizeof(W), word, detail::to_bits(value)});
   }
   template <Copyable T, Word W>
   void put_signal_nbi(T* target, const T* source, std::size_t count, W* word, Value<W> value, SignalOp op,
@@ -167,7 +201,7 @@ class SYMRA_API OneSided {
   // Atomics acquire and release, and return the word's previous value.
   template <Word W>
   W atomic(AtomicOp op, W* word, Value<W> operand, Value<W> expected, int pe) const {
-    if (W* remote = find_word(word, pe)) [[likely]]
+    if (W* remote = find_word(word, pe, *atomic_window_)) [[likely]]
       return detail::apply_atomic(op, remote, operand, expected);
     return detail::from_bits<W>(
         fetch_word("atomic", op, word, sizeof(W), detail::to_bits(operand), detail::to_bits(expected), pe));
@@ -210,6 +244,7 @@ class SYMRA_API OneSided {
   struct Schedule {
     Stream* stream;
     bool blocking;
+    const Route* route = nullptr;
   };
 
  protected:
@@ -221,26 +256,35 @@ class SYMRA_API OneSided {
 
  private:
   template <class T>
+  [[nodiscard]] static T* find_word(T* word, int pe, const Window& window) {
+    return detail::is_aligned(word, sizeof(T)) ? window.find(word, sizeof(T), pe) : nullptr;
+  }
+  template <class T>
   [[nodiscard]] T* find_word(T* word, int pe) const {
-    if (!detail::is_aligned(word, sizeof(T))) return nullptr;
-    return inline_window_->find(word, sizeof(T), pe);
+    return find_word(word, pe, *inline_window_);
+  }
+  /// Null unless the transfer is a plain copy on this thread.
+  template <class T>
+  [[nodiscard]] T* find_bytes(T* address, std::size_t bytes, int pe, const Stream* stream) const {
+    return stream == nullptr && bytes < detail::kShortestStriped ? inline_window_->find(address, bytes, pe)
+                                                                 : nullptr;
   }
 
   void put_contiguous(void* target, const void* source, std::size_t bytes, int pe, Schedule schedule) const {
-    void* remote = schedule.stream == nullptr ? inline_window_->find(target, bytes, pe) : nullptr;
+    void* remote = find_bytes(target, bytes, pe, schedule.stream);
     if (remote != nullptr && source != nullptr) [[likely]] {
       std::memmove(remote, source, bytes);
     } else {
-      transfer(detail::Direction::put, target, source, {1, bytes, bytes, bytes}, pe, schedule);
+      transfer(detail::Direction::put, target, source, detail::one_row(bytes), pe, schedule);
     }
   }
 
   void get_contiguous(void* target, const void* source, std::size_t bytes, int pe, Schedule schedule) const {
-    const void* remote = schedule.stream == nullptr ? inline_window_->find(source, bytes, pe) : nullptr;
+    const void* remote = find_bytes(source, bytes, pe, schedule.stream);
     if (remote != nullptr && target != nullptr) [[likely]] {
       std::memmove(target, remote, bytes);
     } else {
-      transfer(detail::Direction::get, target, source, {1, bytes, bytes, bytes}, pe, schedule);
+      transfer(detail::Direction::get, target, source, detail::one_row(bytes), pe, schedule);
     }
   }
 
@@ -251,7 +295,7 @@ class SYMRA_API OneSided {
       put_contiguous(target, source, bytes, pe, schedule);
       detail::raise_signal(remote, value, op);
     } else {
-      transfer(detail::Direction::put, target, source, {1, bytes, bytes, bytes}, pe, schedule,
+      transfer(detail::Direction::put, target, source, detail::one_row(bytes), pe, schedule,
                {detail::action_of(op), sizeof(W), word, detail::to_bits(value)});
     }
   }
@@ -270,6 +314,8 @@ class SYMRA_API OneSided {
 
   /// The heap if this thread can load and store it directly, or else a window that holds nothing.
   const Window* inline_window_ = &detail::kEmptyWindow;
+  /// Empty too if there is a network link, since an atomic must not overtake the puts in it.
+  const Window* atomic_window_ = &detail::kEmptyWindow;
   detail::Context* context_ = nullptr;
 };
 

@@ -76,6 +76,11 @@ struct Options {
 
   /// Where round counters start, so that tests can cross a power of two without billions of calls.
   std::uint64_t first_round = 0;
+  /// Has CPU kernels reach the network through the proxy, so that tests cover a GPU's way without one.
+  bool cpu_uses_proxy = false;
+  /// Divides real hosts, for tests: PEs map each other only if they have the same number here. The list
+  /// repeats.
+  std::vector<int> pretend_hosts{};
 };
 
 }  // namespace symra

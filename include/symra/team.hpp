@@ -30,6 +30,8 @@ class SYMRA_API Team {
   explicit operator bool() const;
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
+  /// Whether all members are on this host, so that loads and stores reach them.
+  [[nodiscard]] bool is_mapped() const;
   /// The instance's number for the PE at `rank`.
   [[nodiscard]] int pe_of(int rank) const;
   /// The rank of the instance's PE `pe`, or -1 if it is no member.

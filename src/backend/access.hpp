@@ -1,35 +1,10 @@
-// A one-sided operation whose addresses have been checked and translated, and the kernel that carries it out.
+// The kernel that carries out an Access.
 #pragma once
 
-#include "symra/kernel/detail/access.hpp"
-#include "symra/kernel/detail/copy.hpp"
+#include "symra/kernel/detail/remote.hpp"
 #include "symra/kernel/region.hpp"
 
 namespace symra::detail {
-
-struct Access {
-  enum class Kind : std::uint8_t {
-    transfer,  ///< Copies `bytes`, if there are any, and then applies `update`.
-    fetch,     ///< Applies `atomic` to the word of `update`.
-    wait,      ///< Until `wait` is settled. The result goes to `target`, if there is one.
-    flush,
-    read_clock,
-  };
-
-  Kind kind = Kind::transfer;
-  Operation name = Operation::put;  ///< For the profiler.
-  void* target = nullptr;
-  const void* source = nullptr;
-  Shape2d bytes{};
-  WordUpdate update{};
-  AtomicOp atomic{};
-  std::uint64_t expected = 0;
-  ErasedConditions wait{};
-
-  static Access copy(void* target, const void* source, std::size_t bytes) {
-    return {.target = target, .source = source, .bytes = {1, bytes, bytes, bytes}};
-  }
-};
 
 template <class W>
 SYMRA_INLINE void update_word(const WordUpdate& update) {
@@ -54,10 +29,19 @@ SYMRA_INLINE void apply(const WordUpdate& update) {
   }
 }
 
-template <Word W>
-SYMRA_INLINE std::uint64_t fetch(const Access& access) {
+template <class W>
+SYMRA_INLINE std::uint64_t fetch_word(const Access& access) {
   return apply_atomic(access.atomic, static_cast<W*>(access.update.word), static_cast<W>(access.update.value),
                       static_cast<W>(access.expected));
+}
+
+SYMRA_INLINE std::uint64_t fetch(const Access& access) {
+  switch (access.update.size) {
+    case 1: return fetch_word<std::uint8_t>(access);
+    case 2: return fetch_word<std::uint16_t>(access);
+    case 4: return fetch_word<std::uint32_t>(access);
+    default: return fetch_word<std::uint64_t>(access);
+  }
 }
 
 template <Word W>
@@ -100,26 +84,33 @@ SYMRA_INLINE std::uint64_t perform(const Block& block, Monitor* monitor, const A
         apply(access.update);
       }
       return 0;
-    case Access::Kind::fetch:
-      if (!block.is_leader()) return 0;
-      return access.update.size == 4 ? fetch<std::uint32_t>(access) : fetch<std::uint64_t>(access);
+    case Access::Kind::fetch: return block.is_leader() ? fetch(access) : 0;
+    case Access::Kind::packet:
+      if (block.is_leader())
+        store_packet(static_cast<Packet*>(access.update.word), {access.update.value, access.expected});
+      return 0;
     case Access::Kind::wait:
       if (block.is_leader())
         visit_word(access.wait.first.type, [&](auto zero) { await_words<decltype(zero)>(monitor, access); });
       return 0;
-    case Access::Kind::flush: fence_full(); return 0;
+    case Access::Kind::flush:
+      fence_full();
+      if (block.is_leader() && (monitor->network != nullptr || monitor->proxy != nullptr))
+        quiet_remotely(monitor);
+      return 0;
     case Access::Kind::read_clock: break;
   }
   return clock_ns();
 }
 
-/// As perform(), under the profiler if the access is on behalf of an instance.
+/// As perform(), for a stream: over any link, and under the profiler if it is on behalf of an instance.
 SYMRA_INLINE std::uint64_t perform_profiled(const Block& block, Monitor* monitor, const Access& access) {
   if (monitor == nullptr) return perform(block, monitor, access);
   struct {
     Monitor* monitor;
   } const owner{monitor};
   const Region region(block, owner, operation_name(access.name));
+  if (access.remote_pe != kMapped) return block.is_leader() ? access_remotely(monitor, access) : 0;
   return perform(block, monitor, access);
 }
 

@@ -50,8 +50,8 @@ class Gpu : public Backend {
   [[nodiscard]] virtual GpuFacts facts() const = 0;
   /// Whether this GPU's atomics are atomic in another's memory. Over PCIe they are not.
   [[nodiscard]] virtual bool has_atomics_on(const GpuFacts& peer) const = 0;
-  /// Kernels of that many PEs must fit on this GPU together.
-  virtual void set_sharers(int count) = 0;
+  /// Kernels of that many PEs must fit on this GPU together, and perhaps leave room for one more block each.
+  virtual void set_sharers(int count, bool leave_room) = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Queue> adopt_queue(CUstream_st* stream) = 0;
   /// Lends `enqueue` a queue that follows the default stream, and waits for what it put there.

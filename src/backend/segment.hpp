@@ -8,7 +8,7 @@ namespace symra::detail {
 /// Heaps start on a multiple of this, on every PE.
 inline constexpr std::size_t kMaxAlignment = std::size_t{1} << 30;
 
-/// One range of addresses per PE, side by side, which get their memory span by span.
+/// One range of addresses per PE of a host, by place and side by side, which get their memory span by span.
 /// Each PE commits a span in its own range; when all have, each attaches the others'.
 class Segment : public Interface {
  public:

@@ -14,6 +14,9 @@ Result check_errno(Result result, std::string_view action) {
   return result;
 }
 
+/// Names the calling thread, and leaves the process's signals to the program's own threads.
+void become_service_thread(const char* name);
+
 class FileDescriptor {
  public:
   FileDescriptor() = default;

@@ -60,6 +60,15 @@ constexpr Declaration kDeclarations[] = {
      "on "
      "all PEs.",
      [](Settings& s, Text text) { s.links = parse<LinkPolicy>(text); }},
+    {"SYMRA_OFFLOAD", "auto, on, off", "auto",
+     "Whether gets and long puts use UCX's remote memory access; by default where every host has RDMA. Must "
+     "match on all PEs.",
+     [](Settings& s, Text text) {
+       s.offloading = static_cast<Offloading>(parse_choice(text, kOffloadingNames));
+     }},
+    {"SYMRA_LINK_TIMEOUT", "time", "20",
+     "How long a PE on another host may not answer before it counts as dead. 0 means for ever.",
+     [](Settings& s, Text text) { s.link_timeout = parse_seconds(text); }},
     {"SYMRA_TIMEOUT", "time", "0", "How long one wait may last before the instance fails. 0 means for ever.",
      [](Settings& s, Text text) { s.timeout = parse_seconds(text); }},
     {"SYMRA_START_TIMEOUT", "time, auto", "auto",
@@ -150,6 +159,8 @@ Settings parse_settings(const Options& options) {
   settings.heap_limit = options.heap_limit.value_or(settings.heap_limit);
   settings.interface = options.interface.value_or(settings.interface);
   settings.first_round = options.first_round;
+  settings.cpu_uses_proxy = options.cpu_uses_proxy;
+  settings.pretend_hosts = options.pretend_hosts;
   override_tls(settings.tls, options.tls);
   for (const Seconds time : {settings.timeout, settings.start_deadline(), settings.stall_report}) {
     if (!is_duration(time.count())) {

@@ -10,6 +10,10 @@ namespace symra::detail {
 
 inline constexpr std::size_t kMaxSecretBytes = 1024;
 
+/// Whether UCX's own remote memory access carries long transfers.
+enum class Offloading : std::uint8_t { automatic, on, off };
+inline constexpr std::string_view kOffloadingNames[] = {"auto", "on", "off"};
+
 /// The values in force. settings.cpp declares each one's variable, default and meaning.
 struct Settings {
   /// Zero means none.
@@ -19,6 +23,9 @@ struct Settings {
   int gpu{};  ///< Negative means automatic.
   Algorithm algorithm{};
   LinkPolicy links{};
+  Offloading offloading{};
+  Seconds link_timeout{};  ///< Zero means none.
+
   Seconds timeout{};  ///< Zero means none.
   std::optional<Seconds> start_timeout;
   Seconds stall_report{};
@@ -32,6 +39,8 @@ struct Settings {
   std::string interface;  ///< Empty means automatic.
   Tls tls;
   std::uint64_t first_round{};
+  std::vector<int> pretend_hosts;
+  bool cpu_uses_proxy{};
 };
 
 /// Defaults, overridden by the environment, overridden by `options`.

@@ -21,8 +21,6 @@ using detail::TeamState;
 
 __attribute__((noinline)) void enqueue(const std::shared_ptr<TeamState>& team, const detail::Work& work,
                                        detail::BufferSizes sizes, OnStream on) {
-  detail::Context& context = team->context();
-  if (context.gpu() != nullptr && work.call.operation == Operation::barrier) context.gpu()->quiet();
   if (on.stream == nullptr) return team->run_on_gpu(work, sizes);
   detail::Queue& queue = on.stream->state().use(team);
   TeamState::Turn turn(*team, queue);
@@ -45,6 +43,8 @@ __attribute__((always_inline)) inline void run(const Team& handle, Call call, On
     if (on.stream == nullptr) context.refuse_if_capturing();
 
     const bool on_gpu = context.gpu() != nullptr;
+    if (call.operation == Operation::barrier && (on_gpu || context.router().has_side_traffic()))
+      context.router().quiet();
     const detail::Work work =
         plan_work(team->view(), call, inspection.digest, on_gpu ? detail::kMaxLanes : 1);
     if (on_gpu || on.stream != nullptr) {

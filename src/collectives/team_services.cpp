@@ -31,7 +31,7 @@ class HostTeamMemory {
   /// Past the teams' slots the file is sparse, so each PE takes spans in turn without asking the others.
   static std::size_t unused_offset(Context& context) {
     const std::size_t index = (context.next_team_number() * context.pe_count()) + context.pe();
-    return TeamSlots::file_bytes(context.pe_count(), context.slots().layout()) +
+    return TeamSlots::file_bytes(context.hosts().neighbour_count(), context.slots().layout()) +
            (index * TeamMemory::kMaxBytes);
   }
 
@@ -57,7 +57,8 @@ TeamMemory share_on_host(TeamState& team, Operation operation, std::size_t bytes
       memory->addresses().map({rank * bytes, bytes}, context.control_file().descriptor(), spans[rank].offset);
   });
   std::byte* first = memory->addresses().data();
-  return {memory, {first, first + (team.rank() * bytes), bytes, bytes, spans.size()}};
+  return {memory,
+          {first, first + (team.rank() * bytes), bytes, bytes, static_cast<std::uint32_t>(spans.size())}};
 }
 
 TeamMemory share_on_gpu(TeamState& team, Operation operation, std::size_t bytes) {
@@ -83,7 +84,7 @@ TeamServices::TeamServices(const Team& team, Operation operation)
 int TeamServices::pe() const { return team_->context().pe(); }
 int TeamServices::cores() const { return team_->context().cores(); }
 std::string TeamServices::processor_name() { return describe_cpu().name; }
-bool TeamServices::is_mapped() const { return team_->size() > 0; }  // A job has one host.
+bool TeamServices::is_mapped() const { return team_->view().is_mapped(); }
 void TeamServices::abort(std::string_view reason) const { team_->context().health().abort(reason); }
 
 std::shared_ptr<void> TeamServices::allocate(std::size_t bytes) const {
@@ -97,14 +98,7 @@ void TeamServices::agree(const std::function<void()>& step) const {
 
 std::vector<std::string> TeamServices::gather(std::string_view mine) const {
   team_->open(operation_);
-  const std::vector<std::size_t> lengths = team_->gather(operation_, mine.size());
-  std::vector<char> padded(std::ranges::max(lengths) + 1);
-  std::ranges::copy(mine, padded.begin());
-  const std::vector<char> all = team_->gather_arrays(operation_, padded);
-  std::vector<std::string> texts;
-  texts.reserve(lengths.size());
-  for (const std::size_t length : lengths) texts.emplace_back(&all[texts.size() * padded.size()], length);
-  return texts;
+  return team_->gather_texts(operation_, mine);
 }
 
 TeamMemory TeamServices::share(std::size_t bytes) const {

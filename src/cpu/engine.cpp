@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/backend.hpp"
 #include "cpu/peer_stores.hpp"
 #include "cpu/vector_code.hpp"
 #include "symra/kernel/collectives/run.hpp"
@@ -166,7 +167,7 @@ __attribute__((noinline)) bool run(const TeamView& team, const Work& work, Assig
 
 }  // namespace
 
-bool run_cpu_lane(const TeamView& team, const Work& work, Assignment assignment) {
+bool run_mapped_lane(const TeamView& team, const Work& work, Assignment assignment) {
   const bool packets = work.plan.wire == WireKind::packets;
   if (reduces(work.call.operation)) {
     return packets ? run<Family::reductions, PacketWire>(team, work, assignment)

@@ -9,6 +9,15 @@ __global__ __launch_bounds__(kMaxKernelThreads) void run_access(
   if (arguments.result != nullptr && block.is_leader()) *arguments.result = result;
 }
 
+__global__ void run_crossing(const __grid_constant__ UnevenArguments arguments) {
+  const Work& work = arguments.collective.work;
+  Call call = work.call;
+  if (call.receive_counts != nullptr) call.receive_counts = arguments.receive_counts;
+  if (call.send_counts != nullptr) call.send_counts = arguments.send_counts;
+  join_remotely(arguments.collective.team, call, work.digest, 0);
+}
+
+const void* crossing_kernel() { return reinterpret_cast<const void*>(run_crossing); }
 const void* access_kernel() { return reinterpret_cast<const void*>(run_access); }
 
 }  // namespace symra::detail

@@ -26,7 +26,7 @@ cudaDeviceProp properties_of(int device) {
 
 /// A kernel's first launch loads it, which can block behind a kernel that waits for a peer.
 void load_kernels() {
-  std::vector<const void*> kernels{access_kernel()};
+  std::vector<const void*> kernels{access_kernel(), crossing_kernel()};
   const auto add = [&](KernelSet set) { kernels.insert(kernels.end(), {set.bulk, set.packets}); };
   add(move_kernels(false));
   add(move_kernels(true));
@@ -75,7 +75,10 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
   }
 
   [[nodiscard]] int index() const override { return capacity_.device; }
-  void set_sharers(int count) override { capacity_.sharers = count; }
+  void set_sharers(int count, bool leave_room) override {
+    capacity_.sharers = count;
+    capacity_.spare_multiprocessors = leave_room ? count : 0;
+  }
 
   [[nodiscard]] GpuFacts facts() const override {
     const cudaDeviceProp properties = properties_of(index());

@@ -28,6 +28,9 @@ struct UnevenArguments {
   std::size_t send_counts[kMaxCudaPes];
 };
 
+/// The network's part in a collective. It takes UnevenArguments.
+const void* crossing_kernel();
+
 /// The kernels for one family of collectives and one element type.
 struct KernelSet {
   const void* bulk;  ///< Direct, or staged.

@@ -137,8 +137,10 @@ void CudaQueue::enqueue(Monitor* monitor, const Access& access) {
   const OnDevice on_device(gpu_.device);
   if (access.kind == Access::Kind::wait) check_wait_arrays(access, gpu_.device);
   AccessArguments arguments{monitor, access, nullptr};
+  if (access.remote_pe != kMapped && access.bytes.rows != 0)
+    arguments.access.local_on_host = is_pageable(access.local());
   const std::size_t bytes = access.bytes.rows * access.bytes.columns;
-  if (bytes != 0) {
+  if (bytes != 0 && access.remote_pe == kMapped) {
     // A local copy has no remote side that is known to be within reach, and the copy engine takes anything.
     const void* local = access.name == Operation::get ? access.target : access.source;
     const bool by_kernel = monitor != nullptr && is_within_reach(local, gpu_.device);
@@ -176,7 +178,10 @@ void CudaQueue::enqueue(const TeamView& team, const Work& work, BufferSizes size
   if (call.receive_counts != nullptr) std::copy_n(call.receive_counts, team.size(), arguments.receive_counts);
   if (call.send_counts != nullptr) std::copy_n(call.send_counts, team.size(), arguments.send_counts);
   const StagedBuffers staged(arguments.collective.work.call, sizes, team, gpu_, stream_);
-  launch(kernel_for(team, work), work.plan.lanes(), threads_for(team, work), &arguments, true);
+  if (!team.is_mapped() || (team.has_network && call.operation == Operation::barrier))
+    launch(crossing_kernel(), 1, 1, &arguments);
+  if (team.is_mapped())
+    launch(kernel_for(team, work), work.plan.lanes(), threads_for(team, work), &arguments, true);
   if (!staged.has_output()) return;
   // A copy to pageable memory blocks anyway. Waiting here, outside the driver, holds up no other thread.
   if (capture_id() == 0) synchronize();
@@ -192,7 +197,8 @@ void CudaQueue::enqueue(const LaunchShape& shape, const CudaKernel& kernel, void
   const OnDevice on_device(gpu_.device);
   int per_multiprocessor = 0;
   check_kernel(kernel.blocks_per_multiprocessor(shape, &per_multiprocessor));
-  const int resident = per_multiprocessor * gpu_.multiprocessors / gpu_.sharers;
+  const int resident =
+      per_multiprocessor * (gpu_.multiprocessors - gpu_.spare_multiprocessors) / gpu_.sharers;
   if (shape.blocks > resident) {
     fail(ErrorCode::limit_exceeded,
          "{} blocks of {} threads with {} bytes of scratch cannot all be resident: there is room for {} on a "

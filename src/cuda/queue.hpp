@@ -12,6 +12,7 @@ struct GpuCapacity {
   bool overlaps_launches = false;
   cudaMemPool_t pool = nullptr;
   int sharers = 1;  ///< PEs whose kernels must fit together.
+  int spare_multiprocessors = 0;
 };
 
 class CudaQueue final : public Queue {

@@ -36,7 +36,7 @@ class CudaSegment final : public Segment {
         driver_.reserve(&reserved_, reserved_bytes_, 0, 0, 0),
         fmt::format("reserve {} of GPU address space (see SYMRA_HEAP_LIMIT)", format_bytes(reserved_bytes_)));
     auto* first = bit_cast<std::byte*>(round_up(reserved_, alignment));
-    window_ = {first, first + (pe * stride), stride, 0, static_cast<std::size_t>(pe_count)};
+    window_ = {first, first + (pe * stride), stride, 0, static_cast<std::uint32_t>(pe_count)};
   }
 
   ~CudaSegment() override {

@@ -4,9 +4,20 @@
 
 namespace symra::detail {
 
-bool is_within_reach(const void* address, int device) {
+namespace {
+
+cudaPointerAttributes attributes_of(const void* address) {
   cudaPointerAttributes attributes{};
   check_cuda(cudaPointerGetAttributes(&attributes, address), "find out where a buffer is");
+  return attributes;
+}
+
+}  // namespace
+
+bool is_pageable(const void* address) { return attributes_of(address).type == cudaMemoryTypeUnregistered; }
+
+bool is_within_reach(const void* address, int device) {
+  const cudaPointerAttributes attributes = attributes_of(address);
   if (attributes.type == cudaMemoryTypeDevice) return attributes.device == device;
   return attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == address;
 }

@@ -7,6 +7,8 @@ namespace symra::detail {
 /// Whether kernels on `device` can use this address: pageable memory and other GPUs' memory are out of reach.
 bool is_within_reach(const void* address, int device);
 
+bool is_pageable(const void* address);
+
 /// Gives a collective device copies of the buffers that its kernel cannot reach.
 class StagedBuffers {
  public:

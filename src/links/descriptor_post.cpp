@@ -15,7 +15,7 @@ std::vector<FileDescriptor> DescriptorPost::exchange(Monitor* monitor, Digest ca
     // Emptying the inbox meanwhile keeps PEs with full inboxes from waiting for each other.
     const auto sent = [&] {
       collect({0, 0, UINT64_MAX});
-      return try_send(outboxes_[pe], bytes, {&mine, 1}) == Delivery::done;
+      return try_send(outboxes_[hosts_.place_of(pe)], bytes, {&mine, 1}) == Delivery::done;
     };
     if (pe != pe_ && !wait(monitor, {call, pe}, sent)) return {};
   }

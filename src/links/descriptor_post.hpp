@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/posix.hpp"
+#include "links/host_map.hpp"
 #include "symra/kernel/detail/monitor.hpp"
 
 namespace symra::detail {
@@ -21,8 +22,9 @@ class DescriptorPost {
     std::uint64_t sequence;
   };
 
-  DescriptorPost(int pe, FileDescriptor inbox, std::vector<FileDescriptor> outboxes)
-      : pe_(pe), inbox_(std::move(inbox)), outboxes_(std::move(outboxes)) {}
+  /// `outboxes` are by place.
+  DescriptorPost(const HostMap& hosts, FileDescriptor inbox, std::vector<FileDescriptor> outboxes)
+      : hosts_(hosts), pe_(hosts.pe()), inbox_(std::move(inbox)), outboxes_(std::move(outboxes)) {}
 
   /// Sends `mine` to the other `pes` and returns theirs in the same order. Empty if the instance fails.
   std::vector<FileDescriptor> exchange(Monitor* monitor, Digest call, Label label, std::span<const int> pes,
@@ -34,6 +36,7 @@ class DescriptorPost {
   /// Empties the inbox, and takes the descriptor for `wanted` if it has come.
   FileDescriptor collect(const Key& wanted);
 
+  const HostMap& hosts_;
   int pe_;
   FileDescriptor inbox_;
   std::vector<FileDescriptor> outboxes_;

@@ -12,8 +12,13 @@ namespace {
 
 class HostSegment final : public Segment {
  public:
-  HostSegment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe, std::shared_ptr<Gpu> gpu)
-      : mapping_(std::move(mapping)), heap_(std::move(heap)), pe_(pe), gpu_(std::move(gpu)) {}
+  HostSegment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe, int sharers,
+              std::shared_ptr<Gpu> gpu)
+      : mapping_(std::move(mapping)),
+        heap_(std::move(heap)),
+        pe_(pe),
+        sharers_(sharers),
+        gpu_(std::move(gpu)) {}
 
   [[nodiscard]] Window window() const override { return mapping_->window(pe_); }
   [[nodiscard]] std::size_t granule() const override { return kHostGranule; }
@@ -22,12 +27,12 @@ class HostSegment final : public Segment {
 
   /// Shared memory that cannot be had does not fail; it wakes the out-of-memory killer. So ask first.
   void check_room(std::size_t bytes) const override {
-    const std::size_t total = saturating_product(bytes, window().pe_count);
+    const std::size_t total = saturating_product(bytes, sharers_);
     const std::size_t available = Limits().available_memory();
     if (total > available - (available / 32)) {
       fail(ErrorCode::out_of_memory,
            "{} bytes are needed on each of {} PEs, {} in all, but only {} of memory is available", bytes,
-           window().pe_count, format_bytes(total), format_bytes(available));
+           sharers_, format_bytes(total), format_bytes(available));
     }
   }
 
@@ -53,6 +58,7 @@ class HostSegment final : public Segment {
   std::shared_ptr<HostMapping> mapping_;
   MemoryFile heap_;
   int pe_;
+  int sharers_;
   std::shared_ptr<Gpu> gpu_;
   std::multimap<std::size_t, std::shared_ptr<void>> pins_;
 };
@@ -83,12 +89,13 @@ HostMapping::HostMapping(const MemoryFile& control, const std::vector<FileDescri
 }
 
 Window HostMapping::window(int pe) const {
-  return {heaps_.data(), heaps_.data() + (pe * heap_stride_), heap_stride_, 0, pe_count_};
+  return {heaps_.data(), heaps_.data() + (pe * heap_stride_), heap_stride_, 0,
+          static_cast<std::uint32_t>(pe_count_)};
 }
 
 std::unique_ptr<Segment> make_host_segment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe,
-                                           std::shared_ptr<Gpu> gpu) {
-  return std::make_unique<HostSegment>(std::move(mapping), std::move(heap), pe, std::move(gpu));
+                                           int sharers, std::shared_ptr<Gpu> gpu) {
+  return std::make_unique<HostSegment>(std::move(mapping), std::move(heap), pe, sharers, std::move(gpu));
 }
 
 }  // namespace symra::detail

@@ -1,4 +1,4 @@
-// The mapped link on the host: every PE's heap, and the instance's control file, in this process's addresses.
+// The mapped link on the host: every neighbour's heap, by place, and the host's control file.
 #pragma once
 
 #include <memory>
@@ -34,8 +34,9 @@ class HostMapping {
   Reservation heaps_;
 };
 
-/// The host heap of `pe`, whose own file is `heap`. With a `gpu`, its kernels can reach every PE's.
+/// The host heap of the PE at place `pe`, whose own file is `heap`. With a `gpu`, its kernels can reach every
+/// neighbour's. `sharers` PEs draw on this machine's memory.
 std::unique_ptr<Segment> make_host_segment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe,
-                                           std::shared_ptr<Gpu> gpu);
+                                           int sharers, std::shared_ptr<Gpu> gpu);
 
 }  // namespace symra::detail

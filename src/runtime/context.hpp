@@ -10,9 +10,13 @@
 #include "links/host_mapping.hpp"
 #include "runtime/health.hpp"
 #include "runtime/heap.hpp"
+#include "runtime/router.hpp"
 #include "runtime/team_slots.hpp"
 
 namespace symra::detail {
+
+class Proxy;
+class Roster;
 
 /// The memory and threads of one PE of an instance. Teams, streams and buffers share it, so whatever they
 /// still point to stays mapped after the instance is closed.
@@ -21,6 +25,12 @@ class Context : public std::enable_shared_from_this<Context> {
   static std::shared_ptr<Context> open(const Settings& settings, const Membership& membership,
                                        Rendezvous& rendezvous);
 
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  /// Once every PE has opened its own.
+  void start_watching();
   /// Completes this PE's puts, and then tells the peers that it has gone.
   void close() noexcept;
 
@@ -30,6 +40,12 @@ class Context : public std::enable_shared_from_this<Context> {
   [[nodiscard]] Backend& backend() const { return *backend_; }
   /// Null on the CPU.
   [[nodiscard]] Gpu* gpu() const { return gpu_.get(); }
+  /// -1 on the CPU.
+  [[nodiscard]] int gpu_index() const { return gpu_ ? gpu_->index() : -1; }
+  [[nodiscard]] const HostMap& hosts() const { return hosts_; }
+  /// Null unless the instance has a network link.
+  [[nodiscard]] Network* network() const { return network_.get(); }
+  [[nodiscard]] Router& router() const { return *router_; }
   [[nodiscard]] Health& health() const { return *health_; }
   [[nodiscard]] TeamSlots& slots() const { return *slots_; }
   [[nodiscard]] const MemoryFile& control_file() const { return *control_file_; }
@@ -43,17 +59,20 @@ class Context : public std::enable_shared_from_this<Context> {
 
   [[nodiscard]] std::span<const HeapKind> heap_kinds() const;
   [[nodiscard]] Heap& heap(HeapKind kind) const { return *heaps_[gpu_ ? static_cast<int>(kind) : 0]; }
-  /// `pe`'s copy of a range in either heap. Throws if there is none.
-  [[nodiscard]] std::byte* locate(const void* address, std::size_t bytes, int pe) const;
+  /// Throws unless `pe` is in the instance and the range is in either heap.
+  void check_remote(const void* address, std::size_t bytes, int pe) const;
   /// A buffer that starts in a heap must end in it.
   void check_buffer(const void* address, std::size_t bytes) const {
     const Window* heaps = health_->status().heaps;
     if (bytes == 0 || (!gpu_ && heaps[0].find(address, bytes, pe_) != nullptr)) return;
-    if (heaps[0].reserves(address) || heaps[1].reserves(address)) (void)locate(address, bytes, pe_);
+    if (heaps[0].reserves(address) || heaps[1].reserves(address)) check_remote(address, bytes, pe_);
   }
 
   void check_atomics(const void* word, int pe) const;
   void check_copy(const void* target, const void* source, std::size_t bytes) const;
+
+  /// On CUDA, waits for the default stream.
+  void follow_default_stream() const;
 
   /// Holds memory that kernels may use for as long as any can run.
   void* keep(std::shared_ptr<void> memory) { return kept_.emplace_back(std::move(memory)).get(); }
@@ -73,11 +92,17 @@ class Context : public std::enable_shared_from_this<Context> {
   [[nodiscard]] bool is_in_forked_child() const;
 
  private:
-  Context(Settings settings, const Membership& membership);
+  Context(Settings settings, HostMap hosts);
   void connect(Rendezvous& rendezvous);
+  void open_gpu_heap(const Roster& roster);
+  void open_network(Rendezvous& rendezvous, Patience patience);
+  void make_kernel_monitor();
+  /// This PE's own copy of a range, or null if any of it is not allocated.
+  [[nodiscard]] std::byte* find_allocated(HeapKind kind, Span span) const;
   void refuse_capturing_thread() const;
 
   const Settings settings_;
+  const HostMap hosts_;
   const int pe_;
   const int pe_count_;
   const pid_t process_;
@@ -94,6 +119,9 @@ class Context : public std::enable_shared_from_this<Context> {
   AtomicReach atomics_;
   int cores_ = 1;
   std::unique_ptr<Heap> heaps_[2];
+  std::unique_ptr<Network> network_;
+  std::unique_ptr<Proxy> proxy_;
+  std::unique_ptr<Router> router_;
   std::atomic<std::uint64_t> teams_made_ = 0;
   std::atomic<std::thread::id> capturing_;
 };

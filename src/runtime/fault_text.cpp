@@ -27,7 +27,7 @@ std::string describe_activity(const PeerBlock& peer) {
   const PeerState state = load_acquire(&peer.state);
   if (state == PeerState::died) return "dead";
   if (state == PeerState::alive && load_relaxed(&peer.heartbeat_ns) + kSilenceNs < host_clock_ns()) {
-    return "not arrived (the process is stopped)";
+    return "not arrived (the process is stopped, or out of reach)";
   }
   const WaitRecord& wait = peer.longest_wait;
   if (load_acquire(&wait.waited_ms) == 0) {
@@ -70,18 +70,18 @@ std::string describe(CallProblem problem) {
     case CallProblem::null_buffer: return "a buffer is null";
     case CallProblem::misaligned: return "a buffer is not aligned for its type";
     case CallProblem::overlap: return "input and output overlap, but not in the way that in-place calls must";
+    case CallProblem::out_of_reach:
+      return "across hosts, a buffer in shared memory or on a thread's stack holds at most 16 KiB";
     case CallProblem::none: break;
   }
   return "no problem";
 }
 
-std::string describe_bad_access(std::span<const Window> heaps, std::uintptr_t address, std::size_t bytes,
-                                int pe) {
-  const std::size_t pe_count = heaps.front().pe_count;
-  if (static_cast<unsigned>(pe) >= pe_count)
-    return fmt::format("PE {} is out of range: the instance has {} PEs", pe, pe_count);
+std::string describe_bad_access(const Status& status, std::uintptr_t address, std::size_t bytes, int pe) {
+  if (pe < 0 || pe >= status.pe_count)
+    return fmt::format("PE {} is out of range: the instance has {} PEs", pe, status.pe_count);
   if (bytes == SIZE_MAX) return "the size overflows";
-  for (const Window& heap : heaps) {
+  for (const Window& heap : status.heaps) {
     const std::size_t offset = address - address_of(heap.local);
     const std::size_t extent = load_relaxed(&heap.extent);
     if (offset >= heap.stride) continue;
@@ -101,10 +101,14 @@ std::string describe_missing_atomics(int pe) {
       pe);
 }
 
-std::string describe_waits(std::span<const PeerBlock> peers) {
+std::string describe_unmapped(int pe) {
+  return fmt::format("PE {} is reached only over the network, so no pointer leads to its memory", pe);
+}
+
+std::string describe_waits(PeerBlocks peers) {
   std::map<std::string, std::vector<std::size_t>, std::greater<>> pes_by_activity;
   for (std::size_t pe = 0; pe < peers.size(); ++pe)
-    pes_by_activity[describe_activity(peers[pe])].push_back(pe);
+    pes_by_activity[describe_activity(*peers[pe])].push_back(pe);
   std::vector<std::string> parts;
   parts.reserve(pes_by_activity.size());
   for (const auto& [activity, pes] : pes_by_activity) {
@@ -113,8 +117,8 @@ std::string describe_waits(std::span<const PeerBlock> peers) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
-Error explain_failure(std::span<const PeerBlock> peers, int finder) {
-  const PeerBlock& block = peers[finder];
+Error explain_failure(PeerBlocks peers, int finder) {
+  const PeerBlock& block = *peers[finder];
   const Fault& fault = block.status.faults[load_acquire(&block.status.failure) - Status::kOwnFault];
   const std::string call = describe(fault.call);
   const std::string waited = fmt::format("PE {} waited in {}", finder, call);
@@ -125,6 +129,12 @@ Error explain_failure(std::span<const PeerBlock> peers, int finder) {
   };
   switch (fault.kind) {
     case FaultKind::peer_died:
+      if (load_relaxed(&peers[fault.peer]->fell_silent)) {
+        return {ErrorCode::peer_lost,
+                fmt::format("PE {} stopped answering while {}: its host or link is down, or it is stopped "
+                            "(SYMRA_LINK_TIMEOUT says how long to wait)",
+                            fault.peer, waited)};
+      }
       return {
           ErrorCode::peer_lost,
           fmt::format("PE {} died, or exited without closing the instance, while {}", fault.peer, waited)};
@@ -154,12 +164,17 @@ Error explain_failure(std::span<const PeerBlock> peers, int finder) {
       return refused(fmt::format("only the first {} blocks can run collectives of their own", fault.detail));
     case FaultKind::bad_call: return refused(describe(static_cast<CallProblem>(fault.detail)));
     case FaultKind::bad_access:
-      return refused(describe_bad_access(block.status.heaps, fault.detail, fault.bytes, fault.peer));
+      return refused(describe_bad_access(block.status, fault.detail, fault.bytes, fault.peer));
     case FaultKind::misaligned:
       return refused(fmt::format("address {:#x} is not aligned to {} bytes", fault.detail, fault.bytes));
     case FaultKind::no_atomics: return refused(describe_missing_atomics(fault.peer));
+    case FaultKind::not_mapped: return refused(describe_unmapped(fault.peer));
+    case FaultKind::no_link:
+      return refused(fmt::format("the {} link does not reach PE {} from a kernel",
+                                 name_of(static_cast<Link>(fault.detail)), fault.peer));
+    case FaultKind::told: return {static_cast<ErrorCode>(fault.detail), block.reason};
     case FaultKind::aborted:
-      return {ErrorCode::aborted, fmt::format("PE {} aborted the instance: {}", finder, block.abort_reason)};
+      return {ErrorCode::aborted, fmt::format("PE {} aborted the instance: {}", finder, block.reason)};
     case FaultKind::closed:
     case FaultKind::known:
     case FaultKind::none: break;

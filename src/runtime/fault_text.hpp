@@ -14,16 +14,16 @@ namespace symra::detail {
 std::string describe(Digest call);
 std::string describe(CallProblem problem);
 
-/// Why `bytes` at `address` cannot be reached on `pe`, given the heaps of the PE that tried.
-std::string describe_bad_access(std::span<const Window> heaps, std::uintptr_t address, std::size_t bytes,
-                                int pe);
+/// Why `bytes` at `address` cannot be reached on `pe`, given the status of the PE that tried.
+std::string describe_bad_access(const Status& status, std::uintptr_t address, std::size_t bytes, int pe);
 
 std::string describe_missing_atomics(int pe);
+std::string describe_unmapped(int pe);
 
 /// Which PEs wait in which call, and which do not.
-std::string describe_waits(std::span<const PeerBlock> peers);
+std::string describe_waits(PeerBlocks peers);
 
 /// The error for the fault that `finder` has recorded.
-Error explain_failure(std::span<const PeerBlock> peers, int finder);
+Error explain_failure(PeerBlocks peers, int finder);
 
 }  // namespace symra::detail

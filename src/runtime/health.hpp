@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <span>
@@ -12,23 +13,30 @@
 
 #include "base/settings.hpp"
 #include "cpu/shared_memory.hpp"
-#include "symra/kernel/detail/monitor.hpp"
+#include "links/host_map.hpp"
+#include "links/network/witness.hpp"
 
 namespace symra::detail {
 
-/// What a PE shows its peers, in the instance's control file.
-struct alignas(kHostGranule) PeerBlock {
+/// What a PE shows its neighbours. For a PE on another host, each keeps its own record of what it has heard.
+struct PeerBlock {
   Status status;
   /// A robust mutex that the PE's watchdog holds. The kernel marks it when the process ends, however it ends;
   /// unlike a socket, it is not kept alive by a forked child.
   pthread_mutex_t life;
   PeerState state;
+  bool fell_silent;
   std::uint64_t heartbeat_ns;
   WaitRecord longest_wait;       ///< With 0 ms if there is none.
-  std::uint64_t last_report_ns;  ///< PE 0's is the instance's: it lets one PE report a stall for all.
+  std::uint64_t last_report_ns;  ///< The first neighbour's lets one PE report a stall for its host.
   std::uint32_t reason_claimed;
-  char abort_reason[400];
+  char reason[4000];  ///< Of an abort, or of a fault that is told in words.
 };
+
+/// A block in the host's control file, on pages of its own, so that CUDA can pin it.
+struct alignas(kHostGranule) PeerPage : PeerBlock {};
+
+using PeerBlocks = std::span<PeerBlock* const>;
 
 /// How CPU waits behave.
 struct Patience {
@@ -36,15 +44,16 @@ struct Patience {
   std::uint32_t yield_us;
 };
 
-class Health {
+class Health final : public Witness {
  public:
   /// Once every PE has constructed its own, each may call watch_peers().
-  Health(std::span<PeerBlock> peers, int pe, const Settings& settings, Patience patience);
-  Health(const Health&) = delete;
-  Health& operator=(const Health&) = delete;
-  ~Health() { leave(); }
+  Health(PeerPage* neighbours, const HostMap& hosts, const Settings& settings, Patience patience);
+  ~Health() override { stop_watching(); }
 
+  /// From now on, waits tend `network` and news of this PE go out over it.
+  void use(Network& network);
   void watch_peers() { store_release(&watching_, true); }
+  void set_timeout(Seconds timeout);
 
   [[nodiscard]] Status& status() const { return *monitor_.status; }
   /// For waits on the CPU.
@@ -64,20 +73,36 @@ class Health {
   void abort(std::string_view reason);
   /// Ends this PE's waits, and tells the peers that it has gone.
   void leave() noexcept;
+  /// It must not outlive the network.
+  void stop_watching() noexcept;
+
+  void hear_state(int pe, PeerState state, bool fell_silent) noexcept override;
+  void hear_failure(int pe, const Error& error) noexcept override;
+  void hear_wait(int pe, WaitRecord longest) noexcept override;
+  [[nodiscard]] WaitRecord longest_wait() const noexcept override;
+  void fail(const Error& error) noexcept override;
 
  private:
-  [[nodiscard]] PeerBlock& own() const { return peers_[pe_]; }
+  [[nodiscard]] PeerBlock& own() const { return *peers_[pe_]; }
+  [[nodiscard]] bool is_neighbour(int pe) const { return status().places[pe] != Status::kElsewhere; }
+  [[nodiscard]] PeerState find_state(int pe) const;
+  [[nodiscard]] Error explain() const;
+  void fail_with(FaultKind kind, ErrorCode code, std::string_view reason);
   void spread_failure();
+  [[nodiscard]] bool leaves_report_to_another_host() const;
   void keep_watch();
   void look_at_peers();
   void look_at_waits();
 
   Monitor monitor_;
-  std::span<PeerBlock> peers_;
+  std::vector<PeerBlock> elsewhere_;
+  std::vector<PeerBlock*> peers_;
+  PeerBlock& first_neighbour_;
   int pe_;
   std::uint32_t stall_report_ms_;
   LogLevel log_level_;
   bool watching_ = false;
+  std::atomic<bool> told_other_hosts_ = false;
 
   enum class Phase : std::uint8_t { starting, running, stopping };
   std::mutex mutex_;

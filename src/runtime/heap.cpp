@@ -5,9 +5,9 @@
 
 namespace symra::detail {
 
-Heap::Heap(std::unique_ptr<Segment> segment, std::size_t limit, Window& window)
+Heap::Heap(std::unique_ptr<Segment> segment, std::size_t limit, const HostMap& hosts, Window& window)
     : segment_(std::move(segment)), window_(window), blocks_(limit, segment_->granule()) {
-  window_ = segment_->window();
+  window_ = hosts.narrow(segment_->window());
 }
 
 BlockAllocator::Placement Heap::place(std::size_t bytes, std::size_t alignment) {
@@ -35,7 +35,9 @@ void Heap::remove(std::size_t offset, bool keep_spare) {
     unused = blocks_.remove(offset, keep_spare);
   }
   publish();
-  if (unused) segment_->release(*unused);
+  if (!unused) return;
+  if (on_release) on_release(*unused);
+  segment_->release(*unused);
 }
 
 std::optional<BlockAllocator::HeapBlock> Heap::find(std::size_t offset) const {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "backend/segment.hpp"
+#include "links/host_map.hpp"
 #include "runtime/block_allocator.hpp"
 
 namespace symra::detail {
@@ -14,7 +16,10 @@ namespace symra::detail {
 class Heap {
  public:
   /// `window` is where the heap's bounds are published.
-  Heap(std::unique_ptr<Segment> segment, std::size_t limit, Window& window);
+  Heap(std::unique_ptr<Segment> segment, std::size_t limit, const HostMap& hosts, Window& window);
+
+  /// Called just before a span loses its memory.
+  std::function<void(Span)> on_release;
 
   [[nodiscard]] Segment& segment() const { return *segment_; }
   [[nodiscard]] const Window& window() const { return window_; }

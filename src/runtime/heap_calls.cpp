@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/fail.hpp"
+#include "links/network/network.hpp"
 
 namespace symra::detail {
 namespace {
@@ -128,14 +129,31 @@ void agree_on(TeamState& world, const Request& request) {
   }
 }
 
+/// Lets the network's hardware reach a span on every PE.
+void expose_to_network(TeamState& world, HeapKind kind, Span span) {
+  Network* network = world.context().network();
+  if (network == nullptr || !network->offloads()) return;
+  const bool on_gpu = world.context().gpu() != nullptr && kind == HeapKind::device;
+  std::string key;
+  world.agree(Operation::heap_call, [&] {
+    network->with_offload([&](Offload& offload) { key = offload.expose(kind, span, on_gpu); });
+  });
+  std::vector<std::string> keys = world.gather_texts(Operation::heap_call, key);
+  network->with_offload([&](Offload& offload) { offload.learn(kind, span, std::move(keys)); });
+}
+
 /// Places and backs a block. `fill(block, is_zero)` runs before any peer can write to it.
 template <class Fill>
-void* make_block(TeamState& world, Heap& heap, std::size_t bytes, std::size_t alignment, Fill fill) {
+void* make_block(TeamState& world, HeapKind kind, std::size_t bytes, std::size_t alignment, Fill fill) {
+  Heap& heap = world.context().heap(kind);
   if (bytes == SIZE_MAX) fail(ErrorCode::invalid_argument, "the size overflows");
   const BlockAllocator::Placement placement = heap.place(bytes, alignment);
   std::byte* block = heap.window().local + placement.offset;
   try {
-    if (placement.fresh) world.commit(Operation::heap_call, heap.segment(), *placement.fresh);
+    if (placement.fresh) {
+      world.commit(Operation::heap_call, heap.segment(), *placement.fresh);
+      expose_to_network(world, kind, *placement.fresh);
+    }
     world.agree(Operation::heap_call, [&] {
       heap.publish();
       fill(block, placement.fresh && heap.segment().commits_zeros());
@@ -158,7 +176,7 @@ void* allocate_together(TeamState& world, std::size_t bytes, const AllocationOpt
          options.alignment);
   }
   if (bytes == 0) return nullptr;
-  return make_block(world, context.heap(kind), bytes, options.alignment, [&](std::byte* block, bool is_zero) {
+  return make_block(world, kind, bytes, options.alignment, [&](std::byte* block, bool is_zero) {
     if (options.zeroed && !is_zero) context.backend().zero(block, bytes);
   });
 }
@@ -172,9 +190,11 @@ void* resize_together(TeamState& world, void* block, std::size_t bytes) {
                        .value_or(BlockAllocator::HeapBlock{0, AllocationOptions{}.alignment});
   if (bytes == old.bytes) return block;
   void* moved =
-      bytes == 0 ? nullptr : make_block(world, heap, bytes, old.alignment, [&](std::byte* target, bool) {
-        context.backend().copy(target, block, smaller(bytes, old.bytes), Completion::blocking_in_order);
-      });
+      bytes == 0
+          ? nullptr
+          : make_block(world, request.heap, bytes, old.alignment, [&](std::byte* target, bool) {
+              context.backend().copy(target, block, smaller(bytes, old.bytes), Completion::blocking_in_order);
+            });
   if (block != nullptr) heap.remove(request.offset);
   return moved;
 }

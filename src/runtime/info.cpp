@@ -5,6 +5,7 @@
 #include "bootstrap/launchers.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/vector_code.hpp"
+#include "links/network/fabric.hpp"
 
 namespace symra {
 
@@ -16,7 +17,8 @@ std::vector<DeviceInfo> list_devices() {
 
 std::vector<FeatureInfo> list_links() {
   return {{"mapped", true, "loads and stores between PEs of one host"},
-          {"network", false, "this version runs a job on one host"}};
+          {"copy", true, "CUDA's copy engines, or a helper thread, between PEs of one host"},
+          detail::describe_fabric()};
 }
 
 std::vector<FeatureInfo> list_features() {

@@ -1,6 +1,7 @@
 #include "symra/instance.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/fail.hpp"
 #include "runtime/heap_calls.hpp"
@@ -14,6 +15,17 @@ using detail::in_call;
 using detail::InstanceState;
 using detail::TeamState;
 
+/// A team that every PE knows of without asking. Its members all hold `slot`, which also names it.
+Team make_built_in_team(const std::shared_ptr<Context>& context, const std::vector<int>& pes, int slot) {
+  std::vector<TeamState::Seat> seats;
+  seats.reserve(pes.size());
+  for (const int pe : pes) seats.push_back({pe, slot});
+  auto team =
+      std::make_shared<TeamState>(context, std::move(seats), context->settings().first_round / 2, slot);
+  if (context->gpu() != nullptr) team->make_device_workspace();
+  return Team(std::move(team));
+}
+
 std::unique_ptr<InstanceState> start(const detail::Settings& settings, const Options& options) {
   const detail::Membership membership(settings, options);
   if (settings.job.pe == 0) detail::warn_of_unknown_variables(settings.log_level);
@@ -22,18 +34,20 @@ std::unique_ptr<InstanceState> start(const detail::Settings& settings, const Opt
   rendezvous.run([&] {
     state->context = Context::open(settings, membership, rendezvous);
     state->context->slots().acquire();  // slot 0, the world's
+    if (!state->context->hosts().is_one_host())
+      state->context->slots().acquire(true);  // slot 1, the host team's
     rendezvous.all_gather({});
   });
   Context& context = *state->context;
-  context.health().watch_peers();
+  context.start_watching();
 
-  std::vector<TeamState::Seat> seats(context.pe_count());
-  for (int pe = 0; pe < context.pe_count(); ++pe) seats[pe] = {pe, 0};
-  const auto world =
-      std::make_shared<TeamState>(state->context, std::move(seats), settings.first_round / 2, 0);
-  if (context.gpu() != nullptr) world->make_device_workspace();
-  state->world = Team(world);
-  state->profiler = detail::make_profiler(world);
+  std::vector<int> everyone(context.pe_count());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  state->world = make_built_in_team(state->context, everyone, 0);
+  state->host_team = context.hosts().is_one_host()
+                         ? state->world
+                         : make_built_in_team(state->context, context.hosts().neighbours(), 1);
+  state->profiler = detail::make_profiler(state->world.state("Instance"));
   if (settings.profile_all ||
       std::count(settings.profile_pes.begin(), settings.profile_pes.end(), settings.job.pe) > 0) {
     state->profiler->start();
@@ -99,13 +113,20 @@ int Instance::pe() const { return state("pe").context->pe(); }
 int Instance::pe_count() const { return state("pe_count").context->pe_count(); }
 Device Instance::device() const { return state("device").context->settings().device; }
 const Team& Instance::world() const { return state("world").world; }
-const Team& Instance::host_team() const { return state("host_team").world; }
+const Team& Instance::host_team() const { return state("host_team").host_team; }
 View Instance::view() const { return state("view").context->view(); }
 Profiler& Instance::profiler() const { return *state("profiler").profiler; }
 
-int Instance::gpu() const {
-  const detail::Gpu* gpu = state("gpu").context->gpu();
-  return gpu != nullptr ? gpu->index() : -1;
+int Instance::gpu() const { return state("gpu").context->gpu_index(); }
+bool Instance::reaches(int pe, Link link) const {
+  return state("reaches").context->router().reaches(pe, link);
+}
+
+void Instance::set_timeout(Seconds timeout) const {
+  const Context& context = *state("set_timeout").context;
+  if (!(timeout.count() >= 0))
+    detail::fail(ErrorCode::invalid_argument, "PE {}: set_timeout: the time is negative", context.pe());
+  context.health().set_timeout(timeout);
 }
 
 void* Instance::allocate_bytes(std::size_t bytes, const AllocationOptions& options) const {

@@ -8,6 +8,7 @@ namespace symra::detail {
 struct InstanceState {
   std::shared_ptr<Context> context;
   Team world;
+  Team host_team;
   std::unique_ptr<Profiler> profiler;
   int exceptions_at_start = std::uncaught_exceptions();
 };

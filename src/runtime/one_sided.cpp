@@ -1,7 +1,10 @@
-// The out-of-line half of the one-sided calls: everything on CUDA, everything on a stream, and every error.
+// The out-of-line half of the one-sided calls: everything on CUDA, on a stream or over the network, and every
+// error.
 #include "symra/one_sided.hpp"
 
 #include "base/fail.hpp"
+#include "links/network/network.hpp"
+#include "runtime/fault_text.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace symra {
@@ -14,35 +17,25 @@ using detail::fail;
 using detail::in_call;
 using detail::Operation;
 
-void* locate_words(const Context& context, const void* word, std::size_t size, std::size_t count, int pe) {
+void check_words(const Context& context, const void* word, std::size_t size, std::size_t count, int pe) {
   if (!detail::is_aligned(word, size)) {
     fail(ErrorCode::invalid_argument, "address {} is not aligned to {} bytes", word, size);
   }
-  return context.locate(word, detail::saturating_product(size, count), pe);
+  context.check_remote(word, detail::saturating_product(size, count), pe);
 }
 
-detail::WordUpdate locate_update(const Context& context, detail::WordUpdate update, int pe) {
-  void* remote = locate_words(context, update.word, update.size, 1, pe);
+void check_update(const Context& context, const detail::WordUpdate& update, int pe) {
+  check_words(context, update.word, update.size, 1, pe);
   if (update.action == detail::WordAction::signal_add) context.check_atomics(update.word, pe);
-  update.word = remote;
-  return update;
 }
+
+detail::StreamState* state_of(Stream* stream) { return stream != nullptr ? &stream->state() : nullptr; }
 
 void check_wait(const Context& context, const detail::WordWait& wait, std::size_t count) {
-  locate_words(context, wait.word, size_of(wait.type), count, context.pe());
+  check_words(context, wait.word, size_of(wait.type), count, context.pe());
   if (wait.from < kAnyPe || wait.from >= context.pe_count()) {
     fail(ErrorCode::invalid_argument, "PE {} is out of range: the instance has {} PEs", wait.from,
          context.pe_count());
-  }
-}
-
-void submit(Context& context, const Access& access, Stream* stream, Completion completion) {
-  if (stream != nullptr) {
-    stream->state().use(context).enqueue(context.monitor(), access);
-  } else {
-    // A failed instance announces nothing, and the caller must not think that it did.
-    if (access.update.action != detail::WordAction::none) context.health().check();
-    context.backend().perform(context.monitor(), access, completion);
   }
 }
 
@@ -106,6 +99,7 @@ void OneSided::attach(Context* context) noexcept {
   context_ = context;
   const bool direct = context != nullptr && context->gpu() == nullptr;
   inline_window_ = direct ? &context->heap(HeapKind::device).window() : &detail::kEmptyWindow;
+  atomic_window_ = direct && context->network() == nullptr ? inline_window_ : &detail::kEmptyWindow;
 }
 
 Context& OneSided::context(const char* call) const {
@@ -116,7 +110,11 @@ Context& OneSided::context(const char* call) const {
 
 void* OneSided::translate(const void* address, int pe) const {
   const Context& own = context("peer_pointer");
-  return in_call(own.pe(), "peer_pointer", [&] { return own.locate(address, 1, pe); });
+  return in_call(own.pe(), "peer_pointer", [&] {
+    own.check_remote(address, 1, pe);
+    if (!own.hosts().is_neighbour(pe)) throw Error(ErrorCode::unsupported, detail::describe_unmapped(pe));
+    return find_on_host(own.health().status(), address, 1, pe);
+  });
 }
 
 void OneSided::transfer(detail::Direction direction, void* target, const void* source, const Shape2d& bytes,
@@ -133,21 +131,20 @@ void OneSided::transfer(detail::Direction direction, void* target, const void* s
                   .source = source,
                   .bytes = bytes,
                   .update = then};
-    if (puts) {
-      access.target = own.locate(target, written, pe);
-    } else {
-      access.source = own.locate(source, read, pe);
-    }
+    puts ? own.check_remote(target, written, pe) : own.check_remote(source, read, pe);
     const void* local = puts ? source : target;
     own.check_copy(local, local, puts ? read : written);
     if (bytes.rows > 1 && bytes.target_pitch < bytes.columns) {
       fail(ErrorCode::invalid_argument, "the target's rows overlap: its pitch or stride is less than a row");
     }
     if (written == 0) access.bytes = {};
-    if (signals) access.update = locate_update(own, then, pe);
-    if (written != 0 || signals) {
-      submit(own, access, schedule.stream,
-             schedule.blocking ? Completion::blocking_in_order : Completion::at_quiet);
+    if (signals) check_update(own, then, pe);
+    if (written == 0 && !signals) return;
+    const Completion completion = schedule.blocking ? Completion::blocking_in_order : Completion::at_quiet;
+    if (bytes.rows == 1) {
+      own.router().submit(access, pe, schedule.route, state_of(schedule.stream), completion);
+    } else {
+      own.router().submit(access, pe, state_of(schedule.stream), completion);
     }
   });
 }
@@ -157,8 +154,9 @@ void OneSided::submit_word(const char* call, detail::WordAction action, void* wo
   Context& own = context(call);
   in_call(own.pe(), call, [&] {
     const Operation name = action == detail::WordAction::store ? Operation::put : Operation::signal;
-    submit(own, {.name = name, .update = locate_update(own, {action, size, word, value}, pe)}, on.stream,
-           Completion::blocking);
+    const Access access{.name = name, .update = {action, size, word, value}};
+    check_update(own, access.update, pe);
+    own.router().submit(access, pe, state_of(on.stream), Completion::blocking);
   });
 }
 
@@ -166,19 +164,11 @@ std::uint64_t OneSided::fetch_word(const char* call, AtomicOp op, const void* wo
                                    std::uint64_t operand, std::uint64_t expected, int pe) const {
   const Context& own = context(call);
   return in_call(own.pe(), call, [&] {
-    void* remote = locate_words(own, word, size, 1, pe);
+    check_words(own, word, size, 1, pe);
     if (op != AtomicOp::load) own.check_atomics(word, pe);
-    std::uint64_t value = 0;
-    if (size < sizeof(std::uint32_t)) {
-      own.backend().copy(&value, remote, size);
-      return value;
-    }
-    const Access access{.kind = Access::Kind::fetch,
-                        .name = Operation::atomic,
-                        .update = {{}, size, remote, operand},
-                        .atomic = op,
-                        .expected = expected};
-    return own.backend().perform(own.monitor(), access, Completion::blocking);
+    if (op != AtomicOp::load && own.network() != nullptr) own.network()->quiet(pe);
+    return own.router().submit(Access::fetch(op, word, size, operand, expected), pe, nullptr,
+                               Completion::blocking);
   });
 }
 
@@ -202,8 +192,9 @@ void OneSided::queue_wait(const detail::ErasedConditions& conditions, std::size_
   Context& own = context("wait");
   in_call(own.pe(), "wait", [&] {
     check_conditions(own, conditions);
-    submit(own, {.kind = Access::Kind::wait, .name = Operation::wait, .target = result, .wait = conditions},
-           &stream, {});
+    own.router().submit(
+        {.kind = Access::Kind::wait, .name = Operation::wait, .target = result, .wait = conditions}, own.pe(),
+        &stream.state(), {});
   });
 }
 
@@ -218,17 +209,20 @@ std::size_t OneSided::match(const detail::ErasedConditions& conditions, bool wai
 }
 
 void OneSided::fence() const {
-  // CUDA's transfers travel on several streams, which only completion puts in order.
-  if (context("fence").gpu() != nullptr) quiet();
+  // CUDA's transfers travel on several streams, and named links side by side: only completion orders them.
+  const Context& own = context("fence");
+  if (own.gpu() != nullptr || own.router().has_side_traffic()) quiet();
   detail::fence_release();
 }
 
 void OneSided::quiet(OnStream on) const {
   Context& own = context("quiet");
   in_call(own.pe(), "quiet", [&] {
-    own.backend().quiet();
+    own.router().quiet();
+    if (own.network() != nullptr) own.health().check();
     if (on.stream != nullptr)
-      submit(own, {.kind = Access::Kind::flush, .name = Operation::quiet}, on.stream, {});
+      own.router().submit({.kind = Access::Kind::flush, .name = Operation::quiet}, own.pe(),
+                          state_of(on.stream), {});
   });
 }
 

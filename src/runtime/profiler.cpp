@@ -53,10 +53,11 @@ class LogProfiler final : public Profiler {
   void write_trace(const std::string& path) const override {
     in_call(context_.pe(), "write_trace", [&] {
       world_->open(Operation::write_trace);
+      const std::uint64_t host_offset = offset_to_first_host();
       std::string events;
       std::ofstream file;
       world_->agree(Operation::write_trace, [&] {
-        events = trace_events();
+        events = trace_events(host_offset);
         if (context_.pe() != 0) return;
         file.open(path);
         if (!file) fail_errno(fmt::format("write \"{}\"", path));
@@ -123,8 +124,16 @@ class LogProfiler final : public Profiler {
     return offset;
   }
 
+  /// What to add to this host's clock to get PE 0's, as far as their calendars agree. Collective.
+  [[nodiscard]] std::uint64_t offset_to_first_host() const {
+    const std::chrono::nanoseconds calendar = std::chrono::system_clock::now().time_since_epoch();
+    const auto leads =
+        world_->gather<std::uint64_t>(Operation::write_trace, calendar.count() - host_clock_ns());
+    return leads[context_.hosts().host_of(context_.pe())] - leads.front();
+  }
+
   /// This PE's part of the trace: JSON objects separated by commas. A PE is a process, and a block a thread.
-  [[nodiscard]] std::string trace_events() const {
+  [[nodiscard]] std::string trace_events(std::uint64_t host_offset) const {
     using Json = nlohmann::json;
     const int pe = context_.pe();
     std::string text = Json{{"ph", "M"},
@@ -138,7 +147,7 @@ class LogProfiler final : public Profiler {
       warn(fmt::format("the trace holds the first {} of {} passes", ProfileLog::kEvents, passes));
     const std::vector<ProfileEvent> events = read(log_->events, smaller(passes, ProfileLog::kEvents));
     const std::vector<ProfileEntry> entries = read_entries();
-    const std::uint64_t offset = clock_offset();
+    const std::uint64_t offset = clock_offset() + host_offset;
     for (const ProfileEvent& event : events) {
       const ProfileEntry& entry = entries[event.entry % entries.size()];
       const Json slice{{"ph", "X"},

@@ -20,9 +20,13 @@ struct Introduction {
   char version[32]{};  ///< First, so that any two versions can read each other's.
   Device device{};
   Algorithm algorithm{};
+  LinkPolicy links{};
+  Offloading offloading{};
   std::uint64_t heap_limit = 0;
   std::uint64_t first_round = 0;
   std::uint64_t host_memory = 0;
+  std::uint64_t machine =
+      0;  ///< PEs in different containers of one machine still share its cores and memory.
   std::int64_t process = 0;
   cpu_set_t cpus{};
   GpuFacts gpu{};
@@ -40,6 +44,7 @@ class Roster {
   [[nodiscard]] Patience patience(int job_size, double cpu_quota) const;
   [[nodiscard]] int core_share(double cpu_quota) const;
   [[nodiscard]] bool has_threads_as_pes() const;
+  [[nodiscard]] int machine_sharers() const { return count_on_machine_of(pe_); }
   [[nodiscard]] int gpu_sharers() const { return sharers_of(pe_); }
   /// `has_atomics_on` says whether this PE's GPU has them on another.
   [[nodiscard]] AtomicReach atomic_reach(const std::function<bool(const GpuFacts&)>& has_atomics_on) const;
@@ -48,6 +53,7 @@ class Roster {
 
  private:
   [[nodiscard]] int sharers_of(int pe) const;
+  [[nodiscard]] int count_on_machine_of(int pe) const;
   /// The PEs that may run on one of this PE's CPUs, itself included.
   [[nodiscard]] int rivals() const;
 

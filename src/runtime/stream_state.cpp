@@ -26,6 +26,7 @@ void Usage::check(const char* call) const {
 StreamState::~StreamState() {
   if (home_->is_in_forked_child()) {
     abandon(queue_);
+    sides.abandon_queues();
     return;
   }
   pending_.add(*home_);
@@ -40,10 +41,7 @@ StreamState::~StreamState() {
 }
 
 void StreamState::require_same_device(const Context& other, const char* what) const {
-  const auto number = [](const Context& context) {
-    return context.gpu() != nullptr ? context.gpu()->index() : -1;
-  };
-  if (&other != home_.get() && number(other) != number(*home_)) {
+  if (&other != home_.get() && other.gpu_index() != home_->gpu_index()) {
     fail(ErrorCode::invalid_argument, "the stream and the {} are on different devices", what);
   }
 }

@@ -56,6 +56,7 @@ class StreamState {
   };
   /// The capture that Stream::capture() has open on this stream, or on one that it has joined.
   std::shared_ptr<Capture> capture;
+  SideQueues sides;
 
  private:
   std::shared_ptr<Context> home_;

@@ -125,6 +125,7 @@ const std::shared_ptr<TeamState>& Team::state(const char* call) const {
 Team::operator bool() const { return state_ && !state_->ended(); }
 int Team::rank() const { return state("rank")->rank(); }
 int Team::size() const { return state("size")->size(); }
+bool Team::is_mapped() const { return state("is_mapped")->view().is_mapped(); }
 int Team::rank_of(int pe) const { return state("rank_of")->host_view().rank_of(pe); }
 
 int Team::pe_of(int rank) const {
@@ -175,9 +176,9 @@ std::pair<Team, Team> Team::split_2d(int row_length) const {
 
 void Team::destroy() {
   TeamState& team = *state("destroy");
-  if (team.is_world())
-    fail(ErrorCode::invalid_argument, "PE {}: destroy: the world team ends with its instance",
-         team.context().pe());
+  if (team.is_built_in())
+    fail(ErrorCode::invalid_argument,
+         "PE {}: destroy: the world team and the host team end with their instance", team.context().pe());
   team.end();
   state_.reset();
 }

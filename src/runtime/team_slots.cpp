@@ -6,12 +6,12 @@
 namespace symra::detail {
 namespace {
 
-constexpr std::size_t kGrain = Span::kShareGrain;
+constexpr std::size_t kSlotGrain = Span::kShareGrain;
 
 WorkspaceLayout lay_out(int pe_count, int lanes, std::size_t packet_slot, std::size_t staging_slot,
                         std::size_t tail) {
   // Every sender needs room for at least one grain, which packets double.
-  packet_slot = larger(packet_slot, round_up(2 * kGrain * pe_count, 4096));
+  packet_slot = larger(packet_slot, round_up(2 * kSlotGrain * pe_count, 4096));
   const std::size_t packets = round_up(2 * sizeof(Mailbox) * pe_count, 4096);
   const std::size_t staging = packets + (2 * packet_slot);
   Geometry geometry{};
@@ -25,7 +25,7 @@ WorkspaceLayout lay_out(int pe_count, int lanes, std::size_t packet_slot, std::s
 }
 
 std::size_t slot_offset(int pe_count, WorkspaceLayout layout, int pe, int slot) {
-  return (pe_count * sizeof(PeerBlock)) +
+  return (pe_count * sizeof(PeerPage)) +
          (((static_cast<std::size_t>(slot) * pe_count) + pe) * layout.bytes());
 }
 
@@ -43,8 +43,9 @@ WorkspaceLayout WorkspaceLayout::for_cuda(int pe_count, int lanes) {
 
 Geometry WorkspaceLayout::geometry_for(int team_size) const {
   Geometry result = geometry;
-  result.packet_capacity = geometry.packet_slot_bytes / larger(team_size - 1, 1) / 2 / kGrain * kGrain;
-  result.staging_capacity = geometry.staging_slot_bytes / team_size / kGrain * kGrain;
+  result.packet_capacity =
+      geometry.packet_slot_bytes / larger(team_size - 1, 1) / 2 / kSlotGrain * kSlotGrain;
+  result.staging_capacity = geometry.staging_slot_bytes / team_size / kSlotGrain * kSlotGrain;
   return result;
 }
 
@@ -56,15 +57,16 @@ TeamSlots::TeamSlots(const MemoryFile& file, std::byte* control, int pe, int pe_
     : file_(file), control_(control), pe_(pe), pe_count_(pe_count), layout_(layout) {}
 
 std::size_t TeamSlots::file_bytes(int pe_count, WorkspaceLayout layout) {
-  return slot_offset(pe_count, layout, 0, kMaxTeams);
+  return slot_offset(pe_count, layout, 0, kMaxTeams + 1);
 }
 
 TeamHeader* TeamSlots::header(int pe, int slot) const {
   return reinterpret_cast<TeamHeader*>(control_ + slot_offset(pe_count_, layout_, pe, slot));
 }
 
-int TeamSlots::acquire() {
+int TeamSlots::acquire(bool extra) {
   const std::lock_guard lock(mutex_);
+  if (extra) capacity_ = kMaxTeams + 1;
   for (auto retired = retired_.begin(); retired != retired_.end(); ++retired) {
     const int slot = retired->slot;
     std::uint64_t& departures = header(pe_, slot)->departures;
@@ -73,7 +75,7 @@ int TeamSlots::acquire() {
     retired_.erase(retired);
     return slot;
   }
-  if (never_used_ == kMaxTeams) {
+  if (never_used_ == capacity_) {
     fail(ErrorCode::limit_exceeded, "a PE can be in at most {} teams of an instance at a time", kMaxTeams);
   }
   file_.commit({slot_offset(pe_count_, layout_, pe_, never_used_) + layout_.bytes() - 1, 1});

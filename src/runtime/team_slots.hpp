@@ -21,8 +21,8 @@ struct WorkspaceLayout {
   Geometry geometry;
 };
 
-/// This PE's slots. Slot s of each PE lies next to slot s of the others, so the file grows with the number of
-/// teams. Pages are committed as they are used.
+/// This PE's slots; PEs are named by their places. Slot s of each PE lies next to slot s of the others, so
+/// the file grows with the number of teams. Pages are committed as they are used.
 class TeamSlots {
  public:
   TeamSlots(const MemoryFile& file, std::byte* control, int pe, int pe_count, WorkspaceLayout layout);
@@ -33,7 +33,8 @@ class TeamSlots {
   [[nodiscard]] const WorkspaceLayout& layout() const { return layout_; }
   [[nodiscard]] TeamHeader* header(int pe, int slot) const;
 
-  int acquire();
+  /// A slot that is `extra`, as the host team's is, does not count toward the limit.
+  int acquire(bool extra = false);
   /// The slot is used again once `members` departures have been counted in it.
   void retire(int slot, int members);
 
@@ -50,6 +51,7 @@ class TeamSlots {
   WorkspaceLayout layout_;
   std::mutex mutex_;
   int never_used_ = 0;
+  int capacity_ = kMaxTeams;
   std::vector<Retired> retired_;
 };
 

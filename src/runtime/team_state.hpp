@@ -5,12 +5,18 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/crossing.hpp"
 #include "runtime/context.hpp"
 
 namespace symra::detail {
 
+/// `neighbours` is the team of those of `pes` that are on this host.
+std::unique_ptr<Crossing> make_crossing(Context& context, const std::vector<int>& pes, int rank,
+                                        const TeamView& neighbours, std::uint64_t name);
+
 /// One member's side of a team. Besides the workspace that collectives run on, it has one in host memory,
-/// over which members agree on things; on the CPU the two are the same.
+/// over which members agree on things; on the CPU the two are the same. A team that spans hosts has only the
+/// one in host memory, for the members on this host.
 class TeamState {
  public:
   /// A member, and the slot that it has acquired for the team.
@@ -38,7 +44,8 @@ class TeamState {
   [[nodiscard]] const TeamView& view() const { return view_; }
   /// With members that the host can read.
   [[nodiscard]] const TeamView& host_view() const { return host_view_; }
-  [[nodiscard]] bool is_world() const { return seats_[rank()].slot == 0; }
+  /// Whether it ends only with its instance.
+  [[nodiscard]] bool is_built_in() const { return next_label_.team < kMaxPes; }
 
   void end() { ended_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool ended() const { return ended_.load(std::memory_order_relaxed); }
@@ -93,12 +100,14 @@ class TeamState {
     return all;
   }
 
+  std::vector<std::string> gather_texts(Operation operation, std::string_view mine);
+
   /// Runs `step` on every member. If it throws an Error on any, the first such is thrown on all.
   void agree(Operation operation, const std::function<void()>& step);
   /// Throws on all members if any has a failure; `failed` says which do, by rank.
   void share_failure(Operation operation, const std::optional<Error>& own,
                      const std::vector<std::uint8_t>& failed);
-  /// Gives a span of `segment`, which has a range per member, memory on all of them.
+  /// Gives a span of `segment`, which has a range per member on this host, memory on all of them.
   void commit(Operation operation, Segment& segment, Span span);
 
  private:
@@ -110,17 +119,26 @@ class TeamState {
 
   void gather_bytes(Operation operation, void* all, const void* mine, std::size_t bytes);
   void settle();
-  /// Fills in a header for workspaces at `workspace_of(rank)`, and returns the view of it, given its address.
+  /// Fills in a header for the neighbours' workspaces, at `workspace_of(index)`, and returns the view of it,
+  /// given its address.
   TeamView describe_workspaces(TeamHeader& header, TeamHeader* address, const WorkspaceLayout& layout,
                                const std::function<std::byte*(int)>& workspace_of) const;
+  /// Turns the views of the neighbours into views of the whole team.
+  void span_hosts();
+  [[nodiscard]] TeamHeader* header_of(Seat neighbour) const;
+  [[nodiscard]] int position_in(const std::vector<Seat>& seats) const;
 
   std::shared_ptr<Context> context_;
   std::vector<Seat> seats_;
+  std::vector<Seat> neighbours_;  ///< The members on this host.
   std::uint64_t first_piece_;
   DescriptorPost::Label next_label_;
   TeamView host_view_{};
   TeamView view_{};
   std::unique_ptr<Segment> device_workspace_;
+  std::unique_ptr<Crossing> crossing_;
+  std::vector<Member> members_;          ///< Of a team that spans hosts.
+  std::shared_ptr<void> device_header_;  ///< Likewise.
   std::atomic<bool> ended_ = false;
 
   std::mutex order_mutex_;

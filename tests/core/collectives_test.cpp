@@ -102,7 +102,7 @@ void check_same_bits_everywhere(const Instance& instance, ReduceOp op) {
     rows.emplace_back(kRow * sizeof(T));
     std::memcpy(rows.back().data(), row.data(), rows.back().size());
   }
-  const Bytes expected = reference_reduce(rows, data_type_of<T>(), op);
+  const Bytes expected = reference_reduce(rows, data_type_of<T>(), op, hosts_of(instance, instance.world()));
   const auto batch = instance.allocate<T>(40'000);
   Stream stream(instance);
   for (const auto& [offset, count] :

@@ -28,8 +28,11 @@ TEST(Heap, BlocksAreAlignedZeroedAndSymmetric) {
         EXPECT_EQ(download(instance, block, bytes), std::vector<char>(bytes));
         upload(instance, block, std::vector<char>(bytes, static_cast<char>('a' + instance.pe())));
         instance.barrier();
-        for (int pe = 0; pe < 3; ++pe)
+        for (int pe = 0; pe < 3; ++pe) {
+          EXPECT_EQ(instance.get_value(block + bytes - 1, pe), 'a' + pe);
+          if (!instance.reaches(pe, Link::mapped)) continue;
           EXPECT_EQ(download(instance, instance.peer_pointer(block + bytes - 1, pe), 1).front(), 'a' + pe);
+        }
         instance.free(block);
       }
     }
@@ -44,7 +47,9 @@ TEST(Heap, TheHostHeapCanBeIndexed) {
     host[0] = 10 + instance.pe();
     instance.world().allreduce(host.data() + 1, host.data(), 1);
     EXPECT_EQ(host[1], 21);
-    EXPECT_EQ(*instance.peer_pointer(host.data(), 1 - instance.pe()), 11 - instance.pe());
+    if (instance.world().is_mapped()) {
+      EXPECT_EQ(*instance.peer_pointer(host.data(), 1 - instance.pe()), 11 - instance.pe());
+    }
     instance.barrier();
   });
 }

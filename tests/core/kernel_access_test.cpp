@@ -14,7 +14,7 @@ SYMRA_HD void pass_bytes(Block block, View view, Scope scope, std::uint8_t* remo
                          const std::uint8_t* source, std::uint8_t* back, std::size_t count) {
   with_group(block, scope, [&](auto group) {
     put_nbi(group, view, remote, source, count, next(view));
-    quiet(group);
+    quiet(group, view);
     get(group, view, back, remote, count, next(view));
   });
 }
@@ -215,7 +215,12 @@ SYMRA_HD void count_on_pe_0(Block block, View view, Counters* counters) {
     fetch_add(view, &counters->narrow, 3, 0);
     fetch_xor(view, &counters->toggled, bit, 0);
     if (!wait_for(view, [&] { return compare_swap(view, &counters->lock, 0, 1, 0) == 0; })) return;
-    *peer_pointer(view, &counters->guarded, 0) += atomic_load(view, &counters->lock, 0);
+    const std::int64_t one = atomic_load(view, &counters->lock, 0);
+    if (is_mapped(view, 0)) {
+      *peer_pointer(view, &counters->guarded, 0) += one;
+    } else {
+      put_value(view, &counters->guarded, get_value(view, &counters->guarded, 0) + one, 0);
+    }
     atomic_swap(view, &counters->lock, 0, 0);
   }
 }

@@ -63,6 +63,7 @@ SYMRA_HD void sum_by_grid(Block block, TeamView team, int* data, std::size_t cou
 }
 
 TEST(KernelCollectives, GridsOfDifferentSizesDisagree) {
+  if (over_network()) GTEST_SKIP() << "across hosts one block does the work, so the sizes do not matter";
   on_pes(2, [](Instance& instance) {
     const auto data = instance.allocate<int>(100'000);
     Stream stream(instance);

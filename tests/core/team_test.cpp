@@ -41,7 +41,7 @@ TEST(Teams, SplitsNestAndTranslate) {
     if (pe != 4) {
       EXPECT_EQ(members_of(coloured), pe < 4 ? (std::vector{3, 2, 1, 0}) : (std::vector{7, 6, 5}));
     }
-    EXPECT_EQ(instance.host_team().size(), 8);
+    EXPECT_EQ(instance.host_team().size() == 8, !over_network());
   });
 }
 
@@ -181,7 +181,7 @@ TEST(Instances, NamesTellApartThoseMadeAtOnce) {
 }
 
 TEST(Instances, BadMembersAreRefused) {
-  const Job job{1, 4, make_unique_id()};
+  const Job job{1, 4, make_unique_id("lo")};
   expect_error(ErrorCode::invalid_argument, {"not a member"},
                [&] { Instance({.job = job, .members = {0, 2}}); });
   expect_error(ErrorCode::invalid_argument, {"member 4"}, [&] { Instance({.job = job, .members = {1, 4}}); });

@@ -42,8 +42,7 @@ int Children::start(int pe, const std::function<void(Options)>& body) {
     } catch (const std::exception& error) {
       ADD_FAILURE() << error.what();
     }
-    std::fflush(nullptr);
-    _exit(::testing::Test::HasFailure() ? 1 : 0);
+    std::exit(::testing::Test::HasFailure() ? 1 : 0);  // which lets a closed instance serve its peers
   }
   EXPECT_GT(process, 0);
   processes_.push_back(std::max(process, 0));

@@ -28,7 +28,7 @@ class SharedCounter {
 /// PEs that are children of the test, with no launcher. Each exits with 0 if its expectations held.
 class Children {
  public:
-  explicit Children(int count, std::string address = make_unique_id())
+  explicit Children(int count, std::string address = make_unique_id("lo"))
       : count_(count), address_(std::move(address)) {}
   Children(const Children&) = delete;
   Children& operator=(const Children&) = delete;

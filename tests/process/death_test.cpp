@@ -66,6 +66,7 @@ TEST(Death, IsNotHiddenByAChildThatLivesOn) {
   const SharedCounter noticed;
   Children children(2);
   children.start_all([&](const Options& options) {
+    setenv("SYMRA_LINK_TIMEOUT", "2", 1);  // The child keeps the connections open, so only the silence tells.
     Instance instance(options);
     if (instance.pe() == 1) {
       // One child closes its copy of the instance, which must not speak for its parent.
@@ -82,7 +83,8 @@ TEST(Death, IsNotHiddenByAChildThatLivesOn) {
       if (fork() == 0) noticed.await(1);
       _exit(0);
     }
-    expect_error(ErrorCode::peer_lost, {"PE 1 died"}, [&] { instance.barrier(); });
+    expect_error(ErrorCode::peer_lost, {over_network() ? "PE 1 stopped answering" : "PE 1 died"},
+                 [&] { instance.barrier(); });
     noticed.add();
   });
   noticed.await(1);
@@ -128,7 +130,7 @@ TEST(DeathInStartUp, IsNamedByThoseThatHaveJoined) {
 
 TEST(DeathInStartUp, BeforeJoiningIsKnownThroughTheLauncher) {
   for (const int victim : {2, 0}) {
-    const std::string id = make_unique_id();
+    const std::string id = make_unique_id("lo");
     const ExitNotice notice({victim, 3, id});
     Children children(3, id);
     for (const int pe : {1, 2 - victim}) {

@@ -27,7 +27,7 @@ std::vector<std::string> shared_memory_names() {
 
 TEST(Litter, KillingAJobAtAnyPointLeavesNone) {
   const auto before = shared_memory_names();
-  const std::string id = make_unique_id();
+  const std::string id = make_unique_id("lo");
   std::mt19937 random(1);
   for (int attempt = 0; attempt < 50; ++attempt) {
     Children children(3, id);  // Reusing the address shows that the last attempt has let go of it.
@@ -109,7 +109,7 @@ TEST(Waiting, EightPesOnOneCoreGetThroughTheirBarriers) {
     ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
     const Instance instance(options);
     const auto arrivals = instance.allocate<int>(1);
-    for (int round = 1; round <= 10'000; ++round) {
+    for (int round = 1; round <= (over_network() ? 500 : 10'000); ++round) {
       instance.fetch_add(arrivals.data(), 1, 0);
       instance.barrier();
       ASSERT_GE(instance.atomic_load(arrivals.data(), 0), 8 * round);

@@ -1,5 +1,7 @@
 // Runs a test's body as several PEs. Alone, the test program makes them threads; under `symra run`, each of
 // its processes is one PE, and those that a test does not need sit it out. SYMRA_DEVICE picks the back end.
+// TEST_HOSTS, such as "00101", spreads the PEs over pretend hosts, and TEST_PROXY=1 sends CPU kernels a GPU's
+// way.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -14,13 +16,18 @@
 
 namespace symra::tests {
 
+Options test_options(const Job& job);
+
 /// `options` has the job and its first `count` PEs as members. Set its members to form other instances.
 void on_job(int count, const std::function<void(Options options)>& body);
 /// As on_job(), with the instance made.
 void on_pes(int count, const std::function<void(Instance&)>& body, const Options& options = {});
 
 bool on_cuda();
-/// Scales a repeat count down where rounds are slow: under a sanitizer or an emulator, or on a GPU.
+/// Whether the environment has some PEs reach each other over the network.
+bool over_network();
+/// Scales a repeat count down where rounds are slow: under a sanitizer or an emulator, on a GPU or over the
+/// network.
 int rounds(int full);
 
 /// Expects an Error with this code, whose message contains every one of `parts`.

@@ -19,7 +19,7 @@ std::uint64_t scramble(std::uint64_t value) {
 }
 
 template <std::integral T>
-T reduce_values(const std::vector<T>& values, ReduceOp op) {
+T reduce_values(const std::vector<T>& values, ReduceOp op, const std::vector<int>& /*hosts*/) {
   __extension__ using Wide = __int128;
   Wide result = Wide{values.front()};
   for (std::size_t i = 1; i < values.size(); ++i) {
@@ -39,19 +39,28 @@ T reduce_values(const std::vector<T>& values, ReduceOp op) {
   return static_cast<T>(op == ReduceOp::average ? result / static_cast<Wide>(values.size()) : result);
 }
 
+template <std::floating_point T>
+T combine_values(T a, T b, ReduceOp op) {
+  switch (op) {
+    case ReduceOp::product: return a * b;
+    case ReduceOp::min: return std::isnan(b) ? b : std::min(a, b);
+    case ReduceOp::max: return std::isnan(b) ? b : std::max(a, b);
+    default: return a + b;
+  }
+}
+
 template <class T>
-T reduce_values(const std::vector<T>& values, ReduceOp op) {
+T reduce_values(const std::vector<T>& values, ReduceOp op, const std::vector<int>& hosts) {
   using Wide = std::conditional_t<sizeof(T) == 8, double, float>;
   if (values.size() == 1) return values.front();
-  auto result = static_cast<Wide>(values.front());
-  for (std::size_t i = 1; i < values.size(); ++i) {
-    const auto value = static_cast<Wide>(values[i]);
-    switch (op) {
-      case ReduceOp::product: result *= value; break;
-      case ReduceOp::min: result = std::isnan(value) ? value : std::min(result, value); break;
-      case ReduceOp::max: result = std::isnan(value) ? value : std::max(result, value); break;
-      default: result += value;
+  Wide result = 0;
+  for (std::size_t first = 0; first < values.size(); ++first) {
+    if (std::ranges::find(hosts, hosts[first]) != hosts.begin() + first) continue;
+    auto of_host = static_cast<Wide>(values[first]);
+    for (std::size_t i = first + 1; i < values.size(); ++i) {
+      if (hosts[i] == hosts[first]) of_host = combine_values(of_host, static_cast<Wide>(values[i]), op);
     }
+    result = first == 0 ? of_host : combine_values(result, of_host, op);
   }
   if (op == ReduceOp::average) result /= static_cast<Wide>(values.size());
   T rounded(result);
@@ -65,7 +74,7 @@ T reduce_values(const std::vector<T>& values, ReduceOp op) {
 /// What one member puts into a case and should get out of it.
 class Scenario {
  public:
-  Scenario(const Case& test, int rank, int size)
+  Scenario(const Case& test, int rank, int size, const std::vector<int>& hosts)
       : test_(test),
         rank_(rank),
         size_(size),
@@ -84,7 +93,7 @@ class Scenario {
     if (test.kind > Kind::reduce_scatter) {
       for (const Bytes& bytes : parts) append(output, bytes);
     } else if (test.kind != Kind::reduce || rank == root) {
-      output = reference_reduce(parts, test.type, test.op);
+      output = reference_reduce(parts, test.type, test.op, hosts);
     }
   }
 
@@ -167,18 +176,27 @@ struct Area {
 
 }  // namespace
 
-Bytes reference_reduce(const std::vector<Bytes>& operands, DataType type, ReduceOp op) {
+Bytes reference_reduce(const std::vector<Bytes>& operands, DataType type, ReduceOp op,
+                       std::vector<int> hosts) {
+  hosts.resize(operands.size());
   Bytes result(operands.front().size());
   visit(type, [&]<class T>(T) {
     std::vector<T> values(operands.size());
     for (std::size_t at = 0; at < result.size(); at += sizeof(T)) {
       for (std::size_t i = 0; i < values.size(); ++i)
         std::memcpy(static_cast<void*>(&values[i]), &operands[i][at], sizeof(T));
-      const T value = reduce_values(values, op);
+      const T value = reduce_values(values, op, hosts);
       std::memcpy(&result[at], &value, sizeof value);
     }
   });
   return result;
+}
+
+std::vector<int> hosts_of(const Instance& instance, const Team& team) {
+  const int own = instance.host_team().pe_of(0);
+  std::vector<int> hosts(team.size());
+  team.all_gather(hosts.data(), &own, 1);
+  return hosts;
 }
 
 Bytes random_elements(std::size_t count, DataType type, std::uint64_t seed) {
@@ -207,13 +225,16 @@ std::ostream& operator<<(std::ostream& out, const Case& test) {
 
 Checker::Checker(const Instance& instance, std::size_t bytes)
     : instance_(instance),
+      hosts_(hosts_of(instance, instance.world())),
       half_((bytes / 4096 + 2) * 4096),
       symmetric_(instance.allocate<std::uint8_t>(2 * half_)),
       ordinary_(instance.allocate_local<std::uint8_t>(2 * half_)) {}
 
 void Checker::run(const Team& team, const Case& test, Stream* stream) const {
   using enum Placement;
-  const Scenario scenario(test, team.rank(), team.size());
+  std::vector<int> hosts(team.size());
+  for (int rank = 0; rank < team.size(); ++rank) hosts[rank] = hosts_[team.pe_of(rank)];
+  const Scenario scenario(test, team.rank(), team.size(), hosts);
   const Placement placement = test.placement;
   const bool all_ordinary = placement == ordinary || placement == in_place_ordinary ||
                             (placement == mixed && team.rank() == team.size() - 1);

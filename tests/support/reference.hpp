@@ -11,8 +11,13 @@ namespace symra::tests {
 
 using Bytes = std::vector<std::uint8_t>;
 
-/// Combines the operands element by element, in order.
-Bytes reference_reduce(const std::vector<Bytes>& operands, DataType type, ReduceOp op);
+/// Combines the operands element by element, in order. With `hosts`, which name each operand's, those of one
+/// host are combined first.
+Bytes reference_reduce(const std::vector<Bytes>& operands, DataType type, ReduceOp op,
+                       std::vector<int> hosts = {});
+
+/// Names each member's host. Collective.
+std::vector<int> hosts_of(const Instance& instance, const Team& team);
 
 /// Random elements. Floats are finite and have mixed magnitudes, so the order of a sum shows in its bits.
 Bytes random_elements(std::size_t count, DataType type, std::uint64_t seed);
@@ -64,6 +69,7 @@ class Checker {
 
  private:
   const Instance& instance_;
+  std::vector<int> hosts_;  ///< By PE.
   std::size_t half_;
   Buffer<std::uint8_t> symmetric_;
   Buffer<std::uint8_t> ordinary_;

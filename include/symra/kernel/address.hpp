@@ -2,7 +2,7 @@
 // does nothing, and the next synchronisation throws.
 #pragma once
 
-#include "symra/kernel/detail/monitor.hpp"
+#include "symra/kernel/detail/remote.hpp"
 
 namespace symra {
 namespace detail {
@@ -11,14 +11,17 @@ namespace detail {
 SYMRA_COLD inline void* locate_afresh(Monitor* monitor, Operation operation, const void* address,
                                       std::size_t bytes, int pe) {
   if (load_relaxed(&monitor->broken) != 0) return nullptr;
-  for (const Window& heap : monitor->status->heaps) {
-    if (const void* remote = heap.snapshot().find(address, bytes, pe)) return const_cast<void*>(remote);
-  }
-  if (bytes != 0)
+  const bool remote = is_remote(monitor, pe);
+  void* found = find_on_host(*monitor->status, address, bytes, remote ? monitor->status->pe : pe);
+  if (found == nullptr && bytes != 0) {
     report(monitor, FaultKind::bad_access, Digest::of(operation), pe, address_of(address), bytes);
-  return nullptr;
+  } else if (remote && operation == Operation::peer_pointer) {
+    report(monitor, FaultKind::not_mapped, Digest::of(operation), pe);
+  }
+  return remote ? nullptr : found;
 }
 
+/// Null if `pe` is on another host, or after a fault.
 template <class T>
 SYMRA_INLINE T* locate(const View& view, Operation operation, T* address, std::size_t bytes, int pe) {
   if (T* remote = view.heap.find(address, bytes, pe)) return remote;
@@ -45,7 +48,12 @@ SYMRA_INLINE T* locate_atom(const View& view, Operation operation, T* address, i
 
 }  // namespace detail
 
-/// `pe`'s copy of a heap address, for plain loads and stores. Null after a fault.
+/// Whether `pe` is on this host, so that loads and stores reach it.
+[[nodiscard]] SYMRA_INLINE bool is_mapped(const View& view, int pe) {
+  return pe >= 0 && pe < view.pe_count() && !(view.has_network && detail::is_remote(view.monitor, pe));
+}
+
+/// A mapped PE's copy of a heap address, for plain loads and stores. Null after a fault.
 template <class T>
 [[nodiscard]] SYMRA_INLINE T* peer_pointer(const View& view, T* address, int pe) {
   return detail::locate(view, detail::Operation::peer_pointer, address, 1, pe);

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "symra/kernel/collectives/work.hpp"
-#include "symra/kernel/detail/wait.hpp"
+#include "symra/kernel/detail/remote.hpp"
 #include "symra/kernel/group.hpp"
 #ifdef __CUDACC__
 #include "symra/kernel/collectives/gpu_engine.hpp"
@@ -43,6 +43,12 @@ template <Family kFamily, Number T, Group G>
 SYMRA_INLINE bool run_in_kernel([[maybe_unused]] const G& group, const TeamView& team, const Work& work,
                                 Assignment assignment) {
 #ifdef __CUDA_ARCH__
+  if (team.has_network) [[unlikely]] {
+    group.sync();
+    const bool joined =
+        group.all(!group.is_leader() || join_remotely(team, work.call, work.digest, assignment.lane));
+    if (!joined || !team.is_mapped()) return joined;
+  }
   std::byte* lane_end =
       team.members[team.rank()].lanes + (assignment.lane + std::size_t{1}) * team.geometry.lane_bytes;
   LaneScratch& scratch = std::same_as<G, Block>

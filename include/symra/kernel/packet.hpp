@@ -45,9 +45,14 @@ SYMRA_INLINE bool read_packets(const G& group, Monitor* monitor, WaitSite site, 
 template <GroupOrGrid G, Copyable T>
 SYMRA_INLINE void send_packets(const G& group, const View& view, Packet* inbox, const T* source,
                                std::size_t count, std::uint64_t round, int pe) {
+  const auto* bytes = reinterpret_cast<const std::byte*>(source);
   if (Packet* remote = detail::locate_words(view, detail::Operation::put, inbox, packets_for<T>(count), pe)) {
-    detail::write_packets(group, remote, reinterpret_cast<const std::byte*>(source), count * sizeof(T),
-                          round);
+    return detail::write_packets(group, remote, bytes, count * sizeof(T), round);
+  }
+  for (const std::size_t i : group.indices(packets_for<T>(count))) {
+    if (detail::load_relaxed(&view.monitor->broken) != 0) return;
+    detail::send_packet_remotely(view.monitor, inbox + i,
+                                 {detail::load_word(bytes, count * sizeof(T), i), round}, pe);
   }
 }
 
@@ -67,7 +72,9 @@ template <GroupOrGrid G, Copyable T>
 template <Scalar T>
 SYMRA_INLINE void send_packet(const View& view, Packet* inbox, T value, std::uint64_t round, int pe) {
   if (Packet* remote = detail::locate_words(view, detail::Operation::put, inbox, 1, pe)) {
-    detail::store_packet(remote, {detail::bit_cast<detail::Bits<sizeof(T)>>(value), round});
+    detail::store_packet(remote, {detail::to_bits(value), round});
+  } else {
+    detail::send_packet_remotely(view.monitor, inbox, {detail::to_bits(value), round}, pe);
   }
 }
 

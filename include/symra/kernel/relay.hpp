@@ -99,6 +99,11 @@ SYMRA_INLINE void put_through(const Block& block, const View& view, T* target, c
   const std::size_t bytes = detail::bytes_of<T>(count);
   if (T* remote = detail::locate(view, detail::Operation::put, target, bytes, pe)) {
     detail::relay(block, remote, source, bytes, scratch);
+  } else {
+    detail::between_syncs(block, [&] {
+      detail::transfer_unmapped(block, view, detail::Operation::put, target, source, detail::one_row(bytes),
+                                pe);
+    });
   }
 }
 
@@ -108,6 +113,11 @@ SYMRA_INLINE void get_through(const Block& block, const View& view, T* target, c
   const std::size_t bytes = detail::bytes_of<T>(count);
   if (const T* remote = detail::locate(view, detail::Operation::get, source, bytes, pe)) {
     detail::relay(block, target, remote, bytes, scratch);
+  } else {
+    detail::between_syncs(block, [&] {
+      detail::transfer_unmapped(block, view, detail::Operation::get, target, source, detail::one_row(bytes),
+                                pe);
+    });
   }
 }
 

@@ -32,10 +32,9 @@ SYMRA_INLINE W* locate_signal(const View& view, W* word, SignalOp op, int pe) {
                              : locate_words(view, Operation::signal, word, 1, pe);
 }
 
-template <Group G, Word W>
-SYMRA_INLINE void signal_after_sync(const G& group, W* remote, W value, SignalOp op) {
-  group.sync();
-  if (group.is_leader() && remote != nullptr) raise_signal(remote, value, op);
+template <Word W>
+SYMRA_INLINE WordUpdate signal_update(W* word, W value, SignalOp op) {
+  return {action_of(op), sizeof(W), word, to_bits(value)};
 }
 
 }  // namespace detail
@@ -43,7 +42,14 @@ SYMRA_INLINE void signal_after_sync(const G& group, W* remote, W value, SignalOp
 /// A PE that sees the new value also sees everything that the group wrote before. The word changes once.
 template <Group G, Word W>
 SYMRA_INLINE void signal(const G& group, const View& view, W* word, Value<W> value, SignalOp op, int pe) {
-  detail::signal_after_sync(group, detail::locate_signal(view, word, op, pe), value, op);
+  W* remote = detail::locate_signal(view, word, op, pe);
+  group.sync();
+  if (!group.is_leader()) return;
+  if (view.has_network) [[unlikely]]
+    detail::quiet_remotely(view.monitor, pe);
+  if (remote != nullptr) return detail::raise_signal(remote, value, op);
+  detail::transfer_remotely(view.monitor, detail::Operation::signal, nullptr, nullptr, {}, pe,
+                            detail::signal_update(word, value, op));
 }
 
 /// As put_signal(), without synchronising the group first.
@@ -52,12 +58,17 @@ SYMRA_INLINE void put_signal_nbi(const G& group, const View& view, T* target, co
                                  std::size_t count, W* word, Value<W> value, SignalOp op, int pe) {
   const std::size_t bytes = detail::bytes_of<T>(count);
   W* remote_word = detail::locate_signal(view, word, op, pe);
-  if (T* remote = detail::locate(view, detail::Operation::put, target, bytes, pe)) {
+  T* remote = detail::locate(view, detail::Operation::put, target, bytes, pe);
+  if (remote != nullptr) {
     detail::copy(group, remote, source, bytes);
-  } else if (bytes != 0) {
-    return;  // The peer must not be told of data that never came.
+  } else if (group.is_leader()) {
+    detail::transfer_remotely(view.monitor, detail::Operation::put, target, source, detail::one_row(bytes),
+                              pe, detail::signal_update(word, value, op));
   }
-  detail::signal_after_sync(group, remote_word, value, op);
+  group.sync();
+  // The peer must not be told of data that never came.
+  if (group.is_leader() && remote_word != nullptr && (remote != nullptr || bytes == 0))
+    detail::raise_signal(remote_word, value, op);
 }
 
 /// A PE that sees the signal also sees the data.

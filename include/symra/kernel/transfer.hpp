@@ -17,6 +17,30 @@ SYMRA_INLINE void between_syncs(const G& group, Body body) {
   if constexpr (Group<G>) group.sync();
 }
 
+/// What a transfer does when locate() has missed. The network needs only one thread's attention.
+template <GroupOrGrid G>
+SYMRA_INLINE void transfer_unmapped(const G& group, const View& view, Operation name, void* target,
+                                    const void* source, Shape2d bytes, int pe) {
+  if (group.rank() == 0) transfer_remotely(view.monitor, name, target, source, bytes, pe);
+}
+
+SYMRA_INLINE bool is_usual_link(const View& view, Link link, int pe) {
+  return pe == view.pe() || link == (is_mapped(view, pe) ? Link::mapped : Link::network);
+}
+
+/// A transfer with a neighbour over the network. It is complete on return, so mapped ones cannot overtake it.
+SYMRA_COLD inline void transfer_by_link(Monitor* monitor, Link link, Operation name, void* target,
+                                        const void* source, std::size_t bytes, int pe) {
+  const void* found = locate_afresh(monitor, name, name == Operation::get ? source : target, bytes, pe);
+  if (bytes == 0) return;
+  if (link != Link::network || !monitor->status->has_network_inside_host)
+    return report(monitor, FaultKind::no_link, Digest::of(name), pe, static_cast<unsigned>(link));
+  if (found == nullptr) return;
+  access_remotely(
+      monitor, {.name = name, .target = target, .source = source, .bytes = one_row(bytes), .remote_pe = pe});
+  quiet_remotely(monitor);
+}
+
 }  // namespace detail
 
 template <GroupOrGrid G, Copyable T>
@@ -25,6 +49,9 @@ SYMRA_INLINE void put_nbi(const G& group, const View& view, T* target, const T* 
   const std::size_t bytes = detail::bytes_of<T>(count);
   if (T* remote = detail::locate(view, detail::Operation::put, target, bytes, pe)) {
     detail::copy(group, remote, source, bytes);
+  } else {
+    detail::transfer_unmapped(group, view, detail::Operation::put, target, source, detail::one_row(bytes),
+                              pe);
   }
 }
 
@@ -34,7 +61,30 @@ SYMRA_INLINE void get_nbi(const G& group, const View& view, T* target, const T* 
   const std::size_t bytes = detail::bytes_of<T>(count);
   if (const T* remote = detail::locate(view, detail::Operation::get, source, bytes, pe)) {
     detail::copy(group, target, remote, bytes);
+  } else {
+    detail::transfer_unmapped(group, view, detail::Operation::get, target, source, detail::one_row(bytes),
+                              pe);
   }
+}
+
+// The same, over a named link. A kernel has the mapped one and the network; streams have the copy link too.
+
+template <GroupOrGrid G, Copyable T>
+SYMRA_INLINE void put_nbi(const G& group, const View& view, T* target, const T* source, std::size_t count,
+                          int pe, Link link) {
+  if (detail::is_usual_link(view, link, pe)) return put_nbi(group, view, target, source, count, pe);
+  if (group.rank() == 0)
+    detail::transfer_by_link(view.monitor, link, detail::Operation::put, target, source,
+                             detail::bytes_of<T>(count), pe);
+}
+
+template <GroupOrGrid G, Copyable T>
+SYMRA_INLINE void get_nbi(const G& group, const View& view, T* target, const T* source, std::size_t count,
+                          int pe, Link link) {
+  if (detail::is_usual_link(view, link, pe)) return get_nbi(group, view, target, source, count, pe);
+  if (group.rank() == 0)
+    detail::transfer_by_link(view.monitor, link, detail::Operation::get, target, source,
+                             detail::bytes_of<T>(count), pe);
 }
 
 template <GroupOrGrid G, Copyable T>
@@ -44,6 +94,8 @@ SYMRA_INLINE void put_2d_nbi(const G& group, const View& view, T* target, const 
   const std::size_t reach = detail::footprint(bytes.rows, bytes.columns, bytes.target_pitch);
   if (T* remote = detail::locate(view, detail::Operation::put, target, reach, pe)) {
     detail::copy_2d(group, remote, source, bytes);
+  } else {
+    detail::transfer_unmapped(group, view, detail::Operation::put, target, source, bytes, pe);
   }
 }
 
@@ -54,6 +106,8 @@ SYMRA_INLINE void get_2d_nbi(const G& group, const View& view, T* target, const 
   const std::size_t reach = detail::footprint(bytes.rows, bytes.columns, bytes.source_pitch);
   if (const T* remote = detail::locate(view, detail::Operation::get, source, reach, pe)) {
     detail::copy_2d(group, target, remote, bytes);
+  } else {
+    detail::transfer_unmapped(group, view, detail::Operation::get, target, source, bytes, pe);
   }
 }
 
@@ -100,6 +154,9 @@ template <Scalar T>
 SYMRA_INLINE void put_value(const View& view, T* target, Value<T> value, int pe) {
   if (T* remote = detail::locate_words(view, detail::Operation::put, target, 1, pe)) {
     detail::store_relaxed(remote, value);
+  } else {
+    detail::transfer_remotely(view.monitor, detail::Operation::put, nullptr, nullptr, {}, pe,
+                              {detail::WordAction::store, sizeof(T), target, detail::to_bits(value)});
   }
 }
 
@@ -107,7 +164,9 @@ SYMRA_INLINE void put_value(const View& view, T* target, Value<T> value, int pe)
 template <Scalar T>
 [[nodiscard]] SYMRA_INLINE T get_value(const View& view, const T* source, int pe) {
   const T* remote = detail::locate_words(view, detail::Operation::get, source, 1, pe);
-  return remote != nullptr ? detail::load_relaxed(remote) : T{};
+  if (remote != nullptr) return detail::load_relaxed(remote);
+  return detail::from_bits<T>(
+      detail::fetch_remotely(view.monitor, AtomicOp::load, source, sizeof(T), 0, 0, pe));
 }
 
 /// A blocking copy within this PE, such as into or out of scratch.
@@ -125,9 +184,13 @@ SYMRA_INLINE void fence(const G& group) {
 
 /// Completes the group's earlier puts and gets.
 template <Group G>
-SYMRA_INLINE void quiet(const G& group) {
+SYMRA_INLINE void quiet(const G& group, const View& view) {
   detail::fence_full();
   group.sync();
+  if (view.has_network) [[unlikely]] {
+    if (group.is_leader()) detail::quiet_remotely(view.monitor);
+    group.sync();
+  }
 }
 
 }  // namespace symra

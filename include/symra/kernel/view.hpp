@@ -11,24 +11,26 @@
 namespace symra {
 
 namespace detail {
+class Crossing;
 struct Monitor;
 struct TeamHeader;
 }  // namespace detail
 
-/// Every PE's copy of one heap, mapped side by side in this process.
+/// The copies of one heap that a run of consecutive PEs hold, mapped side by side in this process.
 struct Window {
-  std::byte* first = nullptr;  ///< PE 0's copy.
+  std::byte* first = nullptr;  ///< The copy of `first_pe`.
   std::byte* local = nullptr;
   std::size_t stride = 0;
   std::size_t extent = 0;  ///< Where the last live block ends. The host changes it while other threads read.
-  std::size_t pe_count = 0;
+  std::uint32_t pe_count = 0;
+  std::uint32_t first_pe = 0;
 
   /// `pe`'s copy of `bytes` at `address`, or null if the PE or any of the bytes is out of range.
   template <class T>
   [[nodiscard]] SYMRA_INLINE T* find(T* address, std::size_t bytes, int pe) const {
     const std::size_t offset = detail::address_of(address) - detail::address_of(local);
     const std::size_t end = kOnGpu ? extent : detail::load_relaxed(&extent);
-    const std::size_t index = static_cast<unsigned>(pe);
+    const std::uint32_t index = static_cast<std::uint32_t>(pe) - first_pe;
     if (index >= pe_count || offset >= end || bytes > end - offset) [[unlikely]]
       return nullptr;
     auto* remote = reinterpret_cast<T*>(first + (index * stride) + offset);
@@ -43,7 +45,7 @@ struct Window {
   }
 
   [[nodiscard]] SYMRA_INLINE Window snapshot() const {
-    return {first, local, stride, detail::load_relaxed(&extent), pe_count};
+    return {first, local, stride, detail::load_relaxed(&extent), pe_count, first_pe};
   }
 };
 
@@ -73,6 +75,7 @@ struct AtomicReach {
   }
 };
 
+/// In a team that spans hosts only `pe` is set.
 struct Member {
   std::byte* lanes;
   std::byte* heap;
@@ -83,18 +86,22 @@ struct Member {
 
 struct View {
   [[nodiscard]] SYMRA_INLINE int pe() const { return own_pe; }
-  [[nodiscard]] SYMRA_INLINE int pe_count() const { return static_cast<int>(heap.pe_count); }
+  [[nodiscard]] SYMRA_INLINE int pe_count() const { return instance_size; }
 
   Window heap;
   Window host_heap;  ///< Empty on the CPU.
   detail::Monitor* monitor;
   int own_pe;
+  int instance_size;
   detail::AtomicReach atomics;
+  bool has_network;
 };
 
 struct TeamView {
   [[nodiscard]] SYMRA_INLINE int rank() const { return own_rank; }
   [[nodiscard]] SYMRA_INLINE int size() const { return member_count; }
+  /// Whether all members are on this host, so that loads and stores reach them.
+  [[nodiscard]] SYMRA_INLINE bool is_mapped() const { return crossing == nullptr; }
   /// Blocks with an index below this can run collectives of their own.
   [[nodiscard]] SYMRA_INLINE int max_blocks() const { return static_cast<int>(geometry.lanes); }
 
@@ -124,6 +131,8 @@ struct TeamView {
   detail::Geometry geometry;
   Device device;
   Algorithm algorithm;
+  bool has_network;
+  detail::Crossing* crossing;  ///< A host object that runs the collectives of a team that spans hosts.
 };
 
 }  // namespace symra

@@ -30,6 +30,7 @@ enum class CallProblem : std::uint8_t {
   null_buffer,
   misaligned,
   overlap,
+  out_of_reach,
 };
 
 struct Inspection {
@@ -68,8 +69,7 @@ SYMRA_HD inline Totals total_unequal_parts(Call& call, int rank, int size) {
 SYMRA_INLINE Totals total_equal_parts(const Call& call, int rank, int size) {
   const Operation operation = call.operation;
   const bool splits_input = operation == Operation::reduce_scatter || operation == Operation::all_to_all;
-  const bool splits_output = operation == Operation::all_to_all || operation == Operation::all_gather ||
-                             operation > Operation::barrier;
+  const bool splits_output = operation == Operation::all_to_all || operation == Operation::all_gather;
   const bool uses_input = operation != Operation::broadcast || rank == call.root;
   const bool uses_output = operation != Operation::reduce || rank == call.root;
   return {uses_input ? call.count * (splits_input ? size : 1) : 0,

@@ -47,7 +47,7 @@ class Lane {
       constexpr Order kOrder = kOnGpu ? Order::relaxed : Order::acquire_release;
       // After a failure the input may be what an abandoned wait left, and must not reach a peer.
       const bool broken = load_relaxed(&team.monitor->broken) != 0;
-      ProfileLog* profile = load_relaxed(&team.monitor->profile);
+      ProfileLog* profile = assignment_.is_step ? nullptr : load_relaxed(&team.monitor->profile);
       const std::uint64_t previous = apply_atomic<kOrder>(AtomicOp::swap, cursor(), LaneCursor::kInUse);
       scratch.cursor = broken ? LaneCursor::kInUse : previous;
       scratch.profile = profile;

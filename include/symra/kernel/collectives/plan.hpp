@@ -35,8 +35,8 @@ struct Thresholds {
 };
 
 SYMRA_INLINE Thresholds cpu_thresholds(Operation operation, int size) {
-  // Between two PEs a second hop saves no traffic.
   const std::size_t direct_from = has_root(operation) ? 8 : reduces(operation) ? 2 : 4;
+  // Between two PEs a second hop saves no traffic.
   return {0, direct_from * kKiB, size == 2 ? SIZE_MAX : 2 * kKiB};
 }
 
@@ -77,7 +77,7 @@ SYMRA_INLINE Plan choose(const TeamView& team, const Call& call, int blocks) {
       bytes <= Mailbox::kPayloadBytes) {
     plan.wire = WireKind::mailbox;
   }
-  const int most_lanes = smaller(blocks, team.max_blocks());
+  const int most_lanes = team.is_mapped() ? smaller(blocks, team.max_blocks()) : 1;
   while (2 * plan.lanes() <= most_lanes &&
          (only_own_sizes_known || (bytes_per_lane(team, plan) << plan.lane_shift) < bytes)) {
     ++plan.lane_shift;

@@ -28,6 +28,7 @@ struct Assignment {
   bool at_kernel_start;
 
   const void* first_word = nullptr;
+  bool is_step = false;  ///< Part of a collective across hosts, which the profiler counts as a whole.
 };
 
 /// Runs one lane on the calling thread. False if the instance has failed.

@@ -1,6 +1,7 @@
 // One-sided operations with their types erased, so that the library compiles each of them once.
 #pragma once
 
+#include "symra/kernel/detail/digest.hpp"
 #include "symra/kernel/detail/ordering.hpp"
 #include "symra/kernel/detail/sizes.hpp"
 
@@ -20,7 +21,7 @@ enum class Direction : std::uint8_t { put, get };
 
 enum class WordAction : std::uint8_t { none, store, signal_set, signal_add };
 
-constexpr WordAction action_of(SignalOp op) {
+SYMRA_HD constexpr WordAction action_of(SignalOp op) {
   return op == SignalOp::set ? WordAction::signal_set : WordAction::signal_add;
 }
 
@@ -63,6 +64,68 @@ ErasedConditions erase(const Conditions<W>& conditions, Quantifier quantifier, s
           conditions.skip,
           quantifier,
           indices};
+}
+
+/// Stands for the PE of an access that needs no network.
+inline constexpr int kMapped = -1;
+
+/// A one-sided operation whose addresses have been checked.
+struct Access {
+  enum class Kind : std::uint8_t {
+    transfer,  ///< Copies `bytes`, if there are any, and then applies `update`.
+    fetch,     ///< Applies `atomic` to the word of `update`.
+    packet,    ///< Stores the value of `update` at its word, with the round `expected`.
+    wait,      ///< Until `wait` is settled. The result goes to `target`, if there is one.
+    flush,
+    read_clock,
+  };
+
+  Kind kind = Kind::transfer;
+  Operation name = Operation::put;  ///< For the profiler, and a transfer's direction.
+  void* target = nullptr;
+  const void* source = nullptr;
+  Shape2d bytes{};
+  WordUpdate update{};
+  AtomicOp atomic{};
+  std::uint64_t expected = 0;
+  ErasedConditions wait{};
+  /// If set, the access goes over the network, and its remote addresses are still this PE's own copies.
+  int remote_pe = kMapped;
+  bool local_on_host = false;  ///< Even on CUDA, the host can load and store the local side.
+
+  SYMRA_HD static Access copy(void* target, const void* source, std::size_t bytes) {
+    return {.target = target, .source = source, .bytes = one_row(bytes)};
+  }
+  SYMRA_HD static Access fetch(AtomicOp op, const void* word, std::size_t size, std::uint64_t operand,
+                               std::uint64_t expected) {
+    return {.kind = Kind::fetch,
+            .name = Operation::atomic,
+            .update = {{}, size, const_cast<void*>(word), operand},
+            .atomic = op,
+            .expected = expected};
+  }
+
+  [[nodiscard]] SYMRA_HD const void* local() const { return name == Operation::get ? target : source; }
+};
+
+/// Cuts a transfer that is not empty into ones of at most `limit` bytes. The last has its update.
+template <class Visit>
+SYMRA_INLINE void for_each_tile(const Access& whole, std::size_t limit, Visit visit) {
+  const Shape2d& bytes = whole.bytes;
+  const std::size_t columns = smaller(bytes.columns, limit);
+  const std::size_t rows = limit / columns;
+  Access tile = whole;
+  tile.update = {};
+  for (std::size_t row = 0; row < bytes.rows; row += rows) {
+    for (std::size_t column = 0; column < bytes.columns; column += columns) {
+      tile.target = static_cast<std::byte*>(whole.target) + (row * bytes.target_pitch) + column;
+      tile.source = static_cast<const std::byte*>(whole.source) + (row * bytes.source_pitch) + column;
+      tile.bytes.rows = smaller(rows, bytes.rows - row);
+      tile.bytes.columns = smaller(columns, bytes.columns - column);
+      if (row + rows >= bytes.rows && column + columns >= bytes.columns) tile.update = whole.update;
+      visit(tile);
+    }
+  }
 }
 
 /// One look at a set of conditions.

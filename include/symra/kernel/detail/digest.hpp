@@ -26,6 +26,7 @@ enum class Operation : std::uint8_t {
   // Not collective: these only name a wait or a fault.
   wait,
   receive_packets,
+  // From here on, a PE that has closed the instance still serves them.
   put,
   get,
   signal,
@@ -94,7 +95,7 @@ struct alignas(8) Digest {
   [[nodiscard]] constexpr int root() const { return static_cast<int>((bits >> 41) & 0x7ff); }
   [[nodiscard]] constexpr ReduceOp op() const { return static_cast<ReduceOp>((bits >> 52) & 0x7); }
   [[nodiscard]] constexpr DataType type() const { return static_cast<DataType>((bits >> 55) & 0xf); }
-  [[nodiscard]] constexpr Operation operation() const { return static_cast<Operation>(bits >> 59); }
+  [[nodiscard]] SYMRA_HD constexpr Operation operation() const { return static_cast<Operation>(bits >> 59); }
 
   std::uint64_t bits;
 };

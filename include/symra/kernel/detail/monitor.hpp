@@ -21,6 +21,9 @@ enum class FaultKind : std::uint8_t {
   bad_access,
   misaligned,
   no_atomics,
+  not_mapped,
+  no_link,
+  told,  ///< In words, by the network link or through it. The detail is the ErrorCode.
   aborted,
   closed,
 };
@@ -55,6 +58,7 @@ struct Status {
   static constexpr int kWaitRecords = 16;
   static constexpr std::uint32_t kOwnFault = 1;
   static constexpr std::uint32_t kPeerFault = 3;
+  static constexpr std::int16_t kElsewhere = -1;
 
   /// The failure word: 0, kOwnFault + the index of a fault that has been written in full, or kPeerFault + the
   /// PE whose status holds one. It never returns to 0.
@@ -71,9 +75,15 @@ struct Status {
   /// Long waits keep rewriting their record, and the watchdog keeps clearing them.
   WaitRecord waits[kWaitRecords];
   Window heaps[2];  ///< By HeapKind.
+  int pe;
+  int pe_count;
+  bool has_network_inside_host;
+  std::int16_t places[kMaxPes];  ///< Each PE's position among this host's, or kElsewhere.
 };
 
+class Network;
 struct ProfileLog;
+struct ProxyRing;
 
 /// The part of an instance that kernels read often, in the memory that they run on.
 struct Monitor {
@@ -82,7 +92,24 @@ struct Monitor {
   std::uint32_t broken;    ///< Follows the failure word, which is slow for a GPU to read.
   std::uint32_t spins;     ///< How often a CPU wait polls before it gives up its core.
   std::uint32_t yield_us;  ///< How long a CPU wait then yields before it sleeps.
+  // With a network link, one of these two is set.
+  Network* network = nullptr;
+  ProxyRing* proxy = nullptr;
+  std::uint64_t proxy_tickets = 0;
 };
+
+/// The copy on a PE of this host of `bytes` at `address`, or null if either is out of range. Unlike a window
+/// it reaches all such PEs, consecutive or not.
+SYMRA_INLINE void* find_on_host(const Status& status, const void* address, std::size_t bytes, int pe) {
+  if (pe < 0 || pe >= status.pe_count || status.places[pe] == Status::kElsewhere) return nullptr;
+  for (const Window& heap : status.heaps) {
+    if (heap.snapshot().find(address, bytes, status.pe) == nullptr) continue;
+    const std::ptrdiff_t distance = status.places[pe] - status.places[status.pe];
+    return static_cast<std::byte*>(const_cast<void*>(address)) +
+           (distance * static_cast<std::ptrdiff_t>(heap.stride));
+  }
+  return nullptr;
+}
 
 /// Fails the instance. The first fault is the one that is kept.
 SYMRA_COLD inline void report(Monitor* monitor, FaultKind kind, Digest call, int peer = kAnyPe,

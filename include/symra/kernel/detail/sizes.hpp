@@ -45,6 +45,16 @@ SYMRA_HD constexpr Shape2d in_bytes(Shape2d shape) {
           bytes_of<T>(shape.source_pitch)};
 }
 
+SYMRA_HD constexpr Shape2d one_row(std::size_t bytes) { return {1, bytes, bytes, bytes}; }
+
+/// The same transfer, with no gaps between the rows on one side.
+SYMRA_HD constexpr Shape2d packed_target(Shape2d shape) {
+  return {shape.rows, shape.columns, shape.columns, shape.source_pitch};
+}
+SYMRA_HD constexpr Shape2d packed_source(Shape2d shape) {
+  return {shape.rows, shape.columns, shape.target_pitch, shape.columns};
+}
+
 /// From the first byte of the first row to the last byte of the last.
 SYMRA_HD constexpr std::size_t footprint(std::size_t rows, std::size_t columns, std::size_t pitch) {
   return rows == 0 || columns == 0 ? 0 : saturating_sum(saturating_product(rows - 1, pitch), columns);

@@ -10,6 +10,10 @@ SYMRA_API std::uint64_t host_clock_ns();
 /// waited.
 SYMRA_API void give_way(std::uint64_t waited_ns, std::uint32_t yield_us);
 
+/// Takes the place of give_way() in an instance with a network link, whose messages the waiter handles
+/// itself.
+SYMRA_API void tend_network(Network& network, std::uint64_t waited_ns) noexcept;
+
 SYMRA_INLINE std::uint64_t clock_ns() {
 #ifdef __CUDA_ARCH__
   std::uint64_t now;
@@ -52,12 +56,13 @@ SYMRA_INLINE FaultKind judge(Status* status, WaitSite site, std::uint32_t waited
 
   if (site.from >= 0 && site.from < kMaxPes) {
     const PeerState state = load_acquire(&status->peers[site.from]);
-    if (state != PeerState::alive)
-      return state == PeerState::died ? FaultKind::peer_died : FaultKind::peer_left;
+    if (state == PeerState::died) return FaultKind::peer_died;
+    if (state == PeerState::left && site.call.operation() < Operation::put) return FaultKind::peer_left;
   } else if (waited_ms >= kGraceMs && load_acquire(&status->all_left) != 0) {
     return FaultKind::all_left;
   }
-  if (status->timeout_ms != 0 && waited_ms >= status->timeout_ms) return FaultKind::timeout;
+  const std::uint32_t timeout_ms = load_relaxed(&status->timeout_ms);
+  if (timeout_ms != 0 && waited_ms >= timeout_ms) return FaultKind::timeout;
   if (waited_ms >= kDroppedStreamMs && load_relaxed(&status->streams_being_dropped) != 0) {
     return FaultKind::stream_dropped;
   }
@@ -84,7 +89,10 @@ SYMRA_COLD inline Vigil keep_vigil(Vigil vigil, Monitor* monitor, WaitSite site)
     vigil.verdict = judge(monitor->status, site, waited_ms);
   }
 #ifndef __CUDA_ARCH__
-  if (vigil.verdict == FaultKind::none) give_way(waited_ns, monitor->yield_us);
+  if (vigil.verdict == FaultKind::none) {
+    monitor->network != nullptr ? tend_network(*monitor->network, waited_ns)
+                                : give_way(waited_ns, monitor->yield_us);
+  }
 #endif
   return vigil;
 }

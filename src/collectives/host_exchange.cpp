@@ -1,0 +1,50 @@
+#include "collectives/host_exchange.hpp"
+
+namespace symra::detail {
+
+void HostExchange::begin(std::span<const int> leaders, int host, Digest call) {
+  leaders_ = leaders;
+  host_ = host;
+  call_ = call;
+}
+
+bool HostExchange::finish_round() {
+  const bool complete = network_.exchange(channel_, sends_, receives_);
+  sends_.clear();
+  receives_.clear();
+  return complete;
+}
+
+// Bruck's pattern: before a round each host holds the blocks of the `held` hosts that end with itself, and it
+// passes them to radix - 1 others. With a radix of all hosts, that is one direct round.
+bool HostExchange::all_gather(const BlockOfHost& block) {
+  std::size_t longest = 0;
+  for (int host = 0; host < hosts(); ++host) longest = larger(longest, block(host).bytes);
+  const int radix = longest <= kLatencyBoundBytes ? 4 : hosts();
+  for (int held = 1; held < hosts(); held *= radix) {
+    for (int distance = held; distance < smaller(held * radix, hosts()); distance += held) {
+      for (int back = 0; back < smaller(held, hosts() - distance); ++back) {
+        const HostBlock outgoing = block(host_at(-back));
+        const HostBlock incoming = block(host_at(-distance - back));
+        if (back == 0 || outgoing.bytes != 0) send(leaders_[host_at(distance)], outgoing, call_);
+        if (back == 0 || incoming.bytes != 0) receive(leaders_[host_at(-distance)], incoming, call_);
+      }
+    }
+    if (!finish_round()) return false;
+  }
+  return true;
+}
+
+bool HostExchange::all_to_all(const BlockOfHost& outgoing, const BlockOfHost& incoming) {
+  for (int distance = 1; distance < hosts(); ++distance) {
+    send(leaders_[host_at(distance)], outgoing(host_at(distance)), call_);
+    receive(leaders_[host_at(-distance)], incoming(host_at(-distance)), call_);
+  }
+  return finish_round();
+}
+
+bool HostExchange::barrier() {
+  return all_gather([](int) { return HostBlock{}; });
+}
+
+}  // namespace symra::detail

@@ -1,0 +1,62 @@
+// The patterns in which the hosts of a team exchange blocks, through one leader each.
+//
+// Each pattern opens with a parcel to the next host, and none ends before it has heard of every host. So
+// where calls differ, some host finds out from its predecessor, and none succeeds.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "links/network/network.hpp"
+
+namespace symra::detail {
+
+struct HostBlock {
+  std::byte* data = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// The block that belongs to a host, or goes to one, or comes from one.
+using BlockOfHost = std::function<HostBlock(int host)>;
+
+class HostExchange {
+ public:
+  /// Below this many bytes per host a message costs more than its bytes do.
+  static constexpr std::size_t kLatencyBoundBytes = 8 * std::size_t{1024};
+
+  HostExchange(Network& network, std::uint64_t channel) : network_(network), channel_(channel) {}
+
+  /// `leaders` are PEs, by host. They must outlive the exchanges.
+  void begin(std::span<const int> leaders, int host, Digest call);
+
+  [[nodiscard]] int host() const { return host_; }
+  [[nodiscard]] int hosts() const { return static_cast<int>(leaders_.size()); }
+
+  // Each returns false if the instance has failed.
+
+  /// Every host gets every host's block. Short ones take logarithmic rounds.
+  bool all_gather(const BlockOfHost& block);
+  /// Every host sends to every other, in one round.
+  bool all_to_all(const BlockOfHost& outgoing, const BlockOfHost& incoming);
+  bool barrier();
+
+  // For patterns of the caller's own.
+  void send(int pe, HostBlock block, Digest call) { sends_.push_back({pe, block.data, block.bytes, call}); }
+  void receive(int pe, HostBlock block, Digest call) {
+    receives_.push_back({pe, block.data, block.bytes, call});
+  }
+  bool finish_round();
+
+ private:
+  [[nodiscard]] int host_at(int distance) const { return (host_ + distance + (2 * hosts())) % hosts(); }
+
+  Network& network_;
+  const std::uint64_t channel_;
+  std::span<const int> leaders_;
+  int host_ = 0;
+  Digest call_{};
+  std::vector<Parcel> sends_;
+  std::vector<Parcel> receives_;
+};
+
+}  // namespace symra::detail

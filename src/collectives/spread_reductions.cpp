@@ -1,0 +1,154 @@
+// Reductions across hosts. Each host's operands combine in rank order, and then the hosts' results in host
+// order, whatever the size. Results that would have to be rounded on the way travel in their accumulators.
+#include <algorithm>
+
+#include "collectives/spread_call.hpp"
+#include "cpu/vector_code.hpp"
+#include "symra/kernel/collectives/arithmetic.hpp"
+
+namespace symra::detail {
+
+/// How partial results are held and combined.
+struct SpreadCall::Arithmetic {
+  Arithmetic(const Call& call, const Grouping& members)
+      : outer_type(call.type), type(call.type), op(call.op) {
+    if (members.is_flat()) return;
+    if (op == ReduceOp::average) {
+      op = ReduceOp::sum;
+      divisor = members.size();
+    }
+    if (!is_integer(type) && size_of(type) == 2 && op <= ReduceOp::product) type = DataType::f32;
+  }
+
+  [[nodiscard]] bool converts() const { return type != outer_type || divisor != 1; }
+
+  void load(std::byte* partials, const std::byte* operands, std::size_t count) const {
+    if (type == outer_type) return (void)std::copy_n(operands, count * size_of(type), partials);
+    visit(outer_type, [&]<class T>(T) {
+      if constexpr (HalfFloat<T>) {
+        std::transform(reinterpret_cast<const T*>(operands), reinterpret_cast<const T*>(operands) + count,
+                       reinterpret_cast<float*>(partials), [](T value) { return static_cast<float>(value); });
+      }
+    });
+  }
+
+  void finish(std::byte* results, const std::byte* partials, std::size_t count) const {
+    if (!converts()) return (void)std::copy_n(partials, count * size_of(type), results);
+    visit(outer_type, [&]<class T>(T) {
+      if constexpr (!std::integral<T>) {
+        const auto* sums = reinterpret_cast<const Accumulator<T>*>(partials);
+        std::transform(sums, sums + count, reinterpret_cast<T*>(results),
+                       [by = static_cast<Accumulator<T>>(divisor)](Accumulator<T> sum) {
+                         return round_to<T>(sum / by);
+                       });
+      }
+    });
+  }
+
+  DataType outer_type;
+  DataType type;
+  ReduceOp op;
+  int divisor = 1;
+};
+
+bool SpreadCall::reduction() {
+  if (is_integer(call_.type) && call_.op == ReduceOp::average && !members_.is_flat()) {
+    // An exact mean has no partial result of its own width, so every member acts as a host.
+    if (!barrier()) return false;
+    TeamView alone = neighbours_;
+    alone.own_rank = 0;
+    alone.member_count = 1;
+    return SpreadCall(Grouping(members_.pes, members_.pes, members_.rank), alone, state_, lane_, call_,
+                      digest_)
+        .reduction();
+  }
+  const Arithmetic arithmetic(call_, members_);
+  const std::size_t length = call_.operation == Operation::reduce_scatter
+                                 ? piece_bytes(members_.size() - 1)
+                                 : piece_bytes(members_.host_count() - 1) * (members_.host_count() - 1);
+  std::size_t done = 0;
+  do {
+    if (!reduce_piece(arithmetic, Span{0, call_.part_bytes()}.part(done, length))) return false;
+  } while ((done += length) < call_.part_bytes());
+  return true;
+}
+
+bool SpreadCall::reduce_piece(const Arithmetic& arithmetic, Span piece) {
+  const bool scatters = call_.operation == Operation::reduce_scatter;
+  const bool has_output = call_.operation != Operation::reduce || members_.rank == call_.root;
+  std::byte* output = has_output ? output_ + piece.offset : nullptr;
+  const std::size_t count = piece.bytes / size_of(call_.type);
+  const std::size_t part = count * size_of(arithmetic.type);
+  const int parts = scatters ? members_.size() : 1;
+  if (members_.is_flat() && !scatters)
+    return combine_hosts(arithmetic, input_ + piece.offset, part,
+                         has_output ? output : state_.staged.take(part));
+
+  // A reduce-scatter's parts are put host by host.
+  std::byte* staged = state_.staged.take(parts * part);
+  const bool loads = scatters || arithmetic.type != call_.type;
+  for (int at = 0; at < parts && loads; ++at)
+    arithmetic.load(staged + (at * part),
+                    input_ + (scatters ? members_.ranks[at] * call_.part_bytes() : 0) + piece.offset, count);
+  if (!among_neighbours({Operation::reduce, arithmetic.type, arithmetic.op, 0, parts * count, staged,
+                         loads ? staged : input_ + piece.offset}))
+    return false;
+
+  const int host = members_.host();
+  const bool goes_straight = call_.operation == Operation::allreduce && !arithmetic.converts();
+  std::byte* result = goes_straight ? output : staged + (scatters ? members_.starts[host] * part : 0);
+  if (members_.leads() && !combine_hosts(arithmetic, staged, part, result)) return false;
+  const bool is_wanted = call_.operation != Operation::reduce || members_.host_of[call_.root] == host;
+  if (!share(result, result, is_wanted ? part * (scatters ? members_.members_of(host) : 1) : 0)) return false;
+  if (has_output && !goes_straight)
+    arithmetic.finish(output, staged + (scatters ? members_.position[members_.rank] * part : 0), count);
+  return true;
+}
+
+/// `partial` has this host's result for every part. `result` gets what this host needs, and may lie in it.
+bool SpreadCall::combine_hosts(const Arithmetic& arithmetic, const std::byte* partial, std::size_t part_bytes,
+                               std::byte* result) {
+  const int hosts = members_.host_count();
+  const int own = members_.host();
+  const bool scatters = call_.operation == Operation::reduce_scatter;
+  const std::size_t total = part_bytes * (scatters ? members_.size() : 1);
+  const auto wanted_by = [&](int host) -> Span {
+    if (scatters) return {members_.starts[host] * part_bytes, members_.members_of(host) * part_bytes};
+    return {0, call_.operation == Operation::allreduce || members_.host_of[call_.root] == host ? total : 0};
+  };
+  // Short operands go whole to all. Long ones go only to the host that reduces them, in shares if that saves
+  // bytes.
+  const bool gathers = total <= HostExchange::kLatencyBoundBytes && hosts > 4;
+  const bool in_shares = !scatters && hosts > 2 && total > HostExchange::kLatencyBoundBytes;
+  const auto reduced_by = [&](int host) {
+    return in_shares ? Span{0, total}.share(host, hosts) : wanted_by(host);
+  };
+  const auto cut = [](const std::byte* buffer, Span span) {
+    return HostBlock{const_cast<std::byte*>(buffer) + span.offset, span.bytes};
+  };
+
+  const Span mine = reduced_by(own);
+  const Span arriving = gathers ? Span{0, total} : mine;
+  const std::size_t pitch = round_up(arriving.bytes, Span::kShareGrain);
+  std::byte* arrivals = state_.arrivals.take(pitch * hosts);
+  const auto from = [&](int host) {
+    return host == own ? cut(partial, arriving) : cut(arrivals, {host * pitch, arriving.bytes});
+  };
+  if (!(gathers ? exchange_.all_gather(from)
+                : exchange_.all_to_all([&](int host) { return cut(partial, reduced_by(host)); }, from)))
+    return false;
+
+  const std::byte* sources[kMaxPes];
+  for (int host = 0; host < hosts; ++host) sources[host] = from(host).data;
+  vector_code().reduce[static_cast<int>(arithmetic.type)](arithmetic.op, sources, hosts,
+                                                          {mine.offset - arriving.offset, mine.bytes},
+                                                          result + (in_shares ? mine.offset : 0));
+  return !in_shares ||
+         exchange_.all_to_all(
+             [&](int host) { return wanted_by(host).bytes != 0 ? cut(result, mine) : HostBlock{}; },
+             [&](int host) {
+               return wanted_by(own).bytes != 0 ? cut(result, reduced_by(host)) : HostBlock{};
+             });
+}
+
+}  // namespace symra::detail

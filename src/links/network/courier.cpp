@@ -1,0 +1,234 @@
+#include "links/network/courier.hpp"
+
+#include <poll.h>
+
+#include <cstring>
+
+#include "base/posix.hpp"
+
+namespace symra::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::microseconds kNap{1000};
+constexpr std::chrono::microseconds kBatchingNap{50};
+constexpr std::size_t kMessageRoom = kMaxPayloadBytes + (2 * sizeof(Record));
+/// A message of small records goes at this size, so that the receiver works while the sender writes the next.
+constexpr std::size_t kFullBatchBytes = 32 * std::size_t{1024};
+constexpr Courier::Ticket kMostMessagesAhead = 16;
+constexpr std::size_t kMostSpares = 64;
+constexpr std::uint32_t kMostEarly = 1024;
+
+}  // namespace
+
+Courier::Courier(std::unique_ptr<Fabric> fabric, std::vector<std::string> addresses, Identity identity,
+                 Recipient& recipient)
+    : lines_(addresses.size()), fabric_(std::move(fabric)), identity_(identity), recipient_(recipient) {
+  fabric_->start(std::move(addresses), *this);
+}
+
+Courier::~Courier() {
+  stop_thread();
+  fabric_.reset();  // which ends the messages that are pending
+}
+
+void Courier::start_thread(std::chrono::milliseconds tick) {
+  thread_ = std::thread(&Courier::serve, this, tick);
+}
+
+void Courier::stop_thread() {
+  if (stopping_.exchange(true) || !thread_.joinable()) return;
+  {
+    const std::lock_guard guard(*this);
+    wake_thread();
+  }
+  thread_.join();
+}
+
+void Courier::lock() {
+  if (mutex_.try_lock()) return;
+  ++contenders_;
+  mutex_.lock();
+  --contenders_;
+}
+
+bool Courier::is_congested(int pe) const {
+  const Ticket written = ticket(pe);
+  return written > kMostMessagesAhead && !has_sent(pe, written - kMostMessagesAhead);
+}
+
+Courier::Outgoing& Courier::open_message(int pe) {
+  Line& line = lines_[pe];
+  if (spare_.empty()) spare_.push_back(std::make_unique<Outgoing>());
+  Outgoing& message = *line.queue.emplace_back(std::move(spare_.back()));
+  spare_.pop_back();
+  message.courier = this;
+  message.pe = pe;
+  message.done = false;
+  message.header.envelope = {identity_.token, static_cast<std::uint32_t>(identity_.pe),
+                             static_cast<std::uint32_t>(ticket(pe))};
+  message.lent = nullptr;
+  message.bytes = 0;
+  line.written.store(ticket(pe) + 1, std::memory_order_relaxed);
+  has_unsent_ = true;
+  return message;
+}
+
+void Courier::write(int pe, const Record& record, const void* payload) {
+  const Line& line = lines_[pe];
+  const std::size_t bytes = bytes_in_message(record);
+  Outgoing* message = line.handed_over < ticket(pe) ? line.queue.back().get() : nullptr;
+  if (message == nullptr || message->lent != nullptr || message->bytes + bytes > kMessageRoom)
+    message = &open_message(pe);
+  if (!message->records) message->records = std::make_unique_for_overwrite<std::byte[]>(kMessageRoom);
+  std::byte* room = message->records.get() + message->bytes;
+  message->bytes += bytes;
+  std::memset(room + bytes - alignof(Record), 0, alignof(Record));  // so that no padding leaks old bytes
+  std::memcpy(room, &record, sizeof record);
+  if (record.payload_bytes != 0) std::memcpy(room + sizeof record, payload, record.payload_bytes);
+}
+
+void Courier::lend(int pe, const Record& record, const void* payload) {
+  Outgoing& message = open_message(pe);
+  message.header.record = record;
+  message.lent = payload;
+  message.bytes = record.payload_bytes;
+}
+
+void Courier::hand_over(int pe) {
+  Line& line = lines_[pe];
+  while (line.handed_over < ticket(pe)) {
+    Outgoing& message = *line.queue[line.handed_over++ - line.sent.load(std::memory_order_relaxed)];
+    const ByteView header = std::as_bytes(std::span(&message.header, 1));
+    if (line.state != Line::State::open) {
+      finish(message, true);
+    } else if (message.lent != nullptr) {
+      fabric_->send(pe, header, {static_cast<const std::byte*>(message.lent), message.bytes}, message);
+    } else {
+      fabric_->send(pe, header.first(sizeof(Envelope)), {message.records.get(), message.bytes}, message);
+    }
+  }
+}
+
+void Courier::finish(Outgoing& message, bool succeeded) {
+  Line& line = lines_[message.pe];
+  message.done = true;
+  if (!succeeded) drop(message.pe);
+  for (; !line.queue.empty() && line.queue.front()->done; line.queue.pop_front()) {
+    if (spare_.size() < kMostSpares) spare_.push_back(std::move(line.queue.front()));
+    line.sent.store(line.sent.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
+}
+
+void Courier::send(int pe) {
+  hand_over(pe);
+  if (!lines_[pe].queue.empty() || has_broken_) wake_thread();
+}
+
+void Courier::send_soon(int pe) {
+  const Line& line = lines_[pe];
+  if (line.handed_over == ticket(pe)) return;
+  if (ticket(pe) - line.handed_over > 1 || line.queue.back()->lent != nullptr ||
+      line.queue.back()->bytes >= kFullBatchBytes)
+    return send(pe);
+  batching_ = true;
+  wake_thread();
+}
+
+void Courier::wake_thread() {
+  if (thread_asleep_) [[unlikely]] {
+    thread_asleep_ = false;
+    fabric_->wake();
+  }
+}
+
+void Courier::drop(int pe) {
+  if (is_lost(pe)) return;
+  lines_[pe].state = Line::State::broken;
+  has_broken_ = true;
+}
+
+void Courier::on_message(ByteView header, ByteView data) noexcept {
+  const std::optional<Envelope> envelope = read_envelope(header);
+  if (!envelope || envelope->token != identity_.token || envelope->sender >= lines_.size())
+    return;  // a stranger's
+  const auto pe = static_cast<int>(envelope->sender);
+  Line& line = lines_[pe];
+  if (envelope->sequence - line.next_sequence > kMostEarly) return recipient_.on_malformed(pe);
+  if (envelope->sequence != line.next_sequence) {
+    line.early[envelope->sequence] = {{header.begin(), header.end()}, {data.begin(), data.end()}};
+    return;
+  }
+  deliver(pe, header, data);
+  while (const auto next = line.early.extract(line.next_sequence))
+    deliver(pe, next.mapped().header, next.mapped().data);
+}
+
+void Courier::deliver(int pe, ByteView header, ByteView data) {
+  ++lines_[pe].next_sequence;
+  const auto visit = [&](const Record& record, ByteView payload) {
+    return recipient_.on_record(pe, record, payload);
+  };
+  if (!read_records(header, data, visit)) recipient_.on_malformed(pe);
+}
+
+bool Courier::advance() {
+  const auto hand_over_all = [&] {
+    if (!std::exchange(has_unsent_, false)) return;
+    for (int pe = 0; pe < std::ssize(lines_); ++pe) hand_over(pe);
+  };
+  hand_over_all();
+  const bool progressed = fabric_->progress();
+  while (std::exchange(has_broken_, false)) {
+    for (int pe = 0; pe < std::ssize(lines_); ++pe) {
+      if (lines_[pe].state != Line::State::broken) continue;
+      lines_[pe].state = Line::State::cut;
+      fabric_->cut(pe);
+      recipient_.on_lost(pe);
+    }
+  }
+  hand_over_all();
+  return progressed || has_broken_;
+}
+
+bool Courier::poll() {
+  if (contenders_.load(std::memory_order_relaxed) != 0 || !mutex_.try_lock()) return false;
+  const std::lock_guard guard(mutex_, std::adopt_lock);
+  polled_.store(true, std::memory_order_relaxed);
+  wake_thread();
+  return advance();
+}
+
+void Courier::serve(std::chrono::milliseconds tick) {
+  become_service_thread("symra-network");
+  for (Clock::time_point next_tick = Clock::now(); !stopping_;) {
+    const bool tick_due = Clock::now() >= next_tick;
+    if (!tick_due && polled_.exchange(false, std::memory_order_relaxed)) {
+      std::this_thread::sleep_for(kNap);
+      continue;
+    }
+    while (contenders_ != 0) std::this_thread::yield();
+    std::unique_lock guard(*this);
+    thread_asleep_ = false;
+    if (tick_due) {
+      next_tick = Clock::now() + tick;
+      recipient_.on_tick();
+    }
+    if (std::exchange(batching_, false)) {
+      guard.unlock();
+      std::this_thread::sleep_for(kBatchingNap);
+      if (polled_.load(std::memory_order_relaxed)) continue;
+      guard.lock();
+    }
+    pollfd events{advance() || batching_ || stopping_ ? -1 : fabric_->arm(), POLLIN, 0};
+    if (events.fd < 0) continue;
+    thread_asleep_ = true;
+    guard.unlock();
+    ::poll(&events, 1,
+           static_cast<int>(
+               std::chrono::ceil<std::chrono::milliseconds>(std::max(next_tick - Clock::now(), {})).count()));
+  }
+}
+
+}  // namespace symra::detail

@@ -1,0 +1,100 @@
+#include "links/network/proxy.hpp"
+
+#include <algorithm>
+
+#include "backend/crossing.hpp"
+#include "base/posix.hpp"
+
+namespace symra::detail {
+
+Proxy::Proxy(Network& network, Witness& witness, Backend& backend, Gpu* gpu, Monitor* monitor)
+    : network_(network),
+      witness_(witness),
+      backend_(backend),
+      monitor_(monitor),
+      ring_(allocate_shared_with(gpu, sizeof(ProxyRing))) {
+  for (std::uint64_t ticket = 0; ticket < ProxyRing::kSlots; ++ticket)
+    ring()->slots[ticket].turn = 3 * ticket;
+  thread_ = std::thread(&Proxy::serve, this);
+}
+
+Proxy::~Proxy() {
+  stopping_ = true;
+  thread_.join();
+}
+
+void Proxy::serve() {
+  become_service_thread("symra-proxy");
+  for (std::uint64_t ticket = 0;; ++ticket) {
+    ProxySlot& slot = ring()->slots[ticket % ProxyRing::kSlots];
+    // A GPU cannot wake a thread, so the proxy waits as everyone does: the longer it has, the less it looks.
+    for (const std::uint64_t idle_since = host_clock_ns(); load_acquire(&slot.turn) != (3 * ticket) + 1;) {
+      if (stopping_) return;
+      network_.tend(host_clock_ns() - idle_since);
+    }
+    slot.result = answer(slot);
+    slot.failed = load_acquire(&monitor_->status->failure) != 0;
+    if (slot.failed) network_.halt();
+    store_release(&slot.turn, (3 * ticket) + 2);
+  }
+}
+
+std::uint64_t Proxy::answer(ProxySlot& slot) {
+  switch (slot.request) {
+    case ProxySlot::Request::access: return network_.perform(slot.access, Completion::blocking);
+    case ProxySlot::Request::begin_collective: return address_of(&begin(slot));
+    case ProxySlot::Request::collect: break;
+  }
+  return collect(*reinterpret_cast<Job*>(slot.result), slot) ? 1 : 0;
+}
+
+Proxy::Job& Proxy::begin(const ProxySlot& slot) {
+  const auto idle = std::ranges::find(jobs_, false, &Job::in_use);
+  Job& job = idle != jobs_.end() ? *idle : jobs_.emplace_back();
+  const ProxiedCollective& collective = job.collective = slot.collective;
+  job.in_use = true;
+  job.started_ns = host_clock_ns();
+  job.receive_counts.assign(std::begin(slot.receive_counts), std::end(slot.receive_counts));
+  job.send_counts.assign(std::begin(slot.send_counts), std::end(slot.send_counts));
+  if (collective.carries_input) job.input.assign(slot.cargo, slot.cargo + collective.input_bytes);
+  job.worker.submit([this, &job] { run(job); });
+  return job;
+}
+
+void Proxy::run(Job& job) {
+  const ProxiedCollective& collective = job.collective;
+  try {
+    job.input.resize(larger(job.input.size(), collective.input_bytes));
+    job.output.resize(larger(job.output.size(), collective.output_bytes));
+    Call call = collective.call;
+    if (!collective.carries_input) backend_.copy(job.input.data(), call.input, collective.input_bytes);
+    call.input = job.input.data();
+    call.output = job.output.data();
+    if (call.receive_counts != nullptr) call.receive_counts = job.receive_counts.data();
+    if (call.send_counts != nullptr) call.send_counts = job.send_counts.data();
+    if (collective.crossing->run(call, collective.digest, collective.lane) && !collective.carries_output)
+      backend_.copy(collective.call.output, job.output.data(), collective.output_bytes);
+  } catch (const Error& error) {
+    witness_.fail(error);
+  } catch (const std::bad_alloc&) {
+    witness_.fail({ErrorCode::out_of_memory, "there is no host memory for a collective's way between hosts"});
+  }
+}
+
+bool Proxy::collect(Job& job, ProxySlot& slot) {
+  constexpr std::size_t kMostKeptBytes = 64 << 20;
+  if (!job.worker.done(job.worker.submitted())) {
+    give_way(host_clock_ns() - job.started_ns, 2000);
+    return false;
+  }
+  if (job.collective.carries_output)
+    std::copy_n(job.output.begin(), smaller(job.collective.output_bytes, job.output.size()), slot.cargo);
+  if (job.input.size() + job.output.size() > kMostKeptBytes) {
+    job.input = std::vector<std::byte>();
+    job.output = std::vector<std::byte>();
+  }
+  job.in_use = false;
+  return true;
+}
+
+}  // namespace symra::detail

@@ -1,0 +1,70 @@
+// What PEs send each other over the network. A message is an envelope and a series of records, each followed
+// by its payload. One that is sent from where it lies has the envelope and its only record in UCX's header.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "symra/kernel/detail/access.hpp"
+
+namespace symra::detail {
+
+using ByteView = std::span<const std::byte>;
+
+/// Small enough that a message is still in the second-level cache when it is unpacked.
+inline constexpr std::size_t kMaxPayloadBytes = 256 * std::size_t{1024};
+
+struct Envelope {
+  std::uint64_t token;  ///< Random, and known only to the instance's PEs.
+  std::uint32_t sender;
+  std::uint32_t sequence;
+};
+
+enum class RecordKind : std::uint8_t {
+  // Accesses to the receiver's heap. It answers each get and fetch with one reply, in order.
+  put,     ///< `value` is rows << 32 | columns, and `extra` the pitch. The payload is the rows, packed.
+  get,     ///< Likewise, without a payload. One of no rows only asks for its reply.
+  update,  ///< `action` is a WordAction.
+  fetch,   ///< `action` is an AtomicOp, and `extra` the expected value.
+  packet,  ///< `extra` is the round.
+  reply,
+  parcel,  ///< A part of a collective: `offset` is the channel, and `value` the digest.
+  notice,  ///< See presence.hpp.
+};
+
+struct Record {
+  RecordKind kind{};
+  HeapKind heap{};
+  std::uint8_t word_bytes = 0;
+  std::uint8_t action = 0;
+  std::uint32_t payload_bytes = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t value = 0;
+  std::uint64_t extra = 0;
+};
+
+/// Where the next record starts.
+constexpr std::size_t bytes_in_message(const Record& record) {
+  return sizeof record + round_up(record.payload_bytes, alignof(Record));
+}
+
+std::optional<Envelope> read_envelope(ByteView header);
+
+/// Calls `visit(record, payload)` for each record. False, at once, if the message is malformed or `visit` is.
+bool read_records(ByteView header, ByteView data, const std::function<bool(const Record&, ByteView)>& visit);
+
+/// The record for a tile of a transfer to or from `offset` in a heap. It leaves out the tile's update.
+Record transfer_record(const Access& tile, HeapKind heap, std::size_t offset);
+/// The record for the word of any access.
+Record word_record(const Access& access, HeapKind heap, std::size_t offset);
+
+/// Where a span of a heap lies, or null if any of it is not allocated.
+using FindInHeap = std::function<std::byte*(HeapKind, Span)>;
+
+/// What a record asks of the receiver's heap, or nothing if it is out of bounds or makes no sense.
+/// A get's target is left for the caller to set, and takes packed rows.
+std::optional<Access> read_access(const Record& record, ByteView payload, const FindInHeap& find);
+
+}  // namespace symra::detail

@@ -1,0 +1,154 @@
+// Progress and shutdown over the network link, between processes.
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "process/children.hpp"
+
+namespace symra::tests {
+namespace {
+
+using namespace std::chrono_literals;
+
+Instance open_over_network(Options options) {
+  options.links = LinkPolicy::network;
+  return Instance(options);
+}
+
+/// Puts, gets and atomics on PE 1, and checks of what they give.
+void use_the_heap_of_pe_1(const Instance& instance, const Buffer<int>& words) {
+  const std::vector<int> values = sequence(words.size() - 1, 1);
+  std::vector<int> back(values.size());
+  instance.put_nbi(words.data() + 1, values.data(), values.size(), 1);
+  instance.quiet();
+  instance.get(back.data(), words.data() + 1, back.size(), 1);
+  EXPECT_TRUE(back == values);
+  EXPECT_EQ(instance.fetch_add(words.data(), 5, 1), 0);
+  EXPECT_EQ(instance.get_value(words.data(), 1), 5);
+}
+
+TEST(NetworkProgress, OperationsFinishWhileTheTargetSleeps) {
+  const SharedCounter finished;
+  Children children(2);
+  children.start_all([&](const Options& options) {
+    const Instance instance = open_over_network(options);
+    const auto words = instance.allocate<int>(2'000'000);
+    if (instance.pe() == 0) {
+      use_the_heap_of_pe_1(instance, words);
+      finished.add();
+    }
+    finished.await(1);  // which sleeps, outside the library
+    EXPECT_EQ(instance.get_value(words.data(), instance.pe()), 5 * instance.pe());
+  });
+}
+
+TEST(NetworkProgress, AnIdleLinkSleeps) {
+  Children children(2);
+  children.start_all([](const Options& options) {
+    const Instance instance = open_over_network(options);
+    instance.barrier();
+    const std::clock_t before = std::clock();
+    if (instance.pe() == 0) std::this_thread::sleep_for(1s);
+    instance.barrier();
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 5);
+  });
+}
+
+TEST(NetworkShutdown, APeThatHasClosedAndIsExitingStillServesTheOthers) {
+  const SharedCounter closed;
+  Children children(3);
+  children.start_all([&](const Options& options) {
+    Instance instance = open_over_network(options);
+    const auto words = instance.allocate<int>(100'000);
+    if (instance.pe() == 0) {
+      closed.await(2);
+      std::this_thread::sleep_for(2s);
+      use_the_heap_of_pe_1(instance, words);
+      EXPECT_THAT(instance.dead_pes(), ::testing::IsEmpty());
+    }
+    instance.close();
+    closed.add();
+  });
+}
+
+TEST(NetworkShutdown, AnExitWithoutClosingDeliversThePutsAndIsClean) {
+  Children children(2);
+  children.start_all([](const Options& options) {
+    const Instance instance = open_over_network(options);
+    const auto words = instance.allocate<int>(1000, HeapKind::host);
+    if (instance.pe() == 1) {
+      for (int& word : words) instance.put_value(&word, 3, 0);
+      std::exit(0);
+    }
+    expect_error(ErrorCode::peer_lost, {"PE 1 died, or exited without closing"}, [&] { instance.barrier(); });
+    EXPECT_EQ(download(instance, words), std::vector(1000, 3));
+  });
+}
+
+TEST(NetworkShutdown, AnAbortIsHeardAlthoughTheProcessEndsAtOnce) {
+  const SharedCounter started;
+  Children children(3);
+  children.start_all([&](const Options& options) {
+    const Instance instance = open_over_network(options);
+    started.add();
+    if (instance.pe() == 2) {
+      started.await(3);
+      instance.abort("out of coffee");
+      _exit(0);
+    }
+    expect_error(ErrorCode::aborted, {"PE 2 aborted", "out of coffee"}, [&] { instance.barrier(); });
+  });
+}
+
+TEST(NetworkFailure, AGetFromADeadPeNamesIt) {
+  const SharedCounter ready;
+  Children children(2);
+  children.start_all([&](const Options& options) {
+    const Instance instance = open_over_network(options);
+    const auto words = instance.allocate<int>(1'000'000);
+    std::vector<int> back(words.size());
+    expect_error(ErrorCode::peer_lost, {"PE 1 died", "get"}, [&] {
+      for (ready.add();;) instance.get(back.data(), words.data(), back.size(), 1);
+    });
+    EXPECT_EQ(instance.dead_pes(), std::vector{1});
+  });
+  ready.await(2);
+  children.kill(1);
+}
+
+TEST(NetworkFailure, APeThatFallsSilentIsGivenUp) {
+  const SharedCounter ready;
+  const SharedCounter noticed;
+  Children children(3);
+  children.start_all([&](const Options& options) {
+    setenv("SYMRA_LINK_TIMEOUT", "2", 1);
+    const Instance instance = open_over_network(options);
+    const auto word = instance.allocate<int>(1);
+    ready.add();
+    expect_error(ErrorCode::peer_lost, {"PE 1 stopped answering", "SYMRA_LINK_TIMEOUT"},
+                 [&] { instance.wait_until(word.data(), Compare::ne, 0); });
+    noticed.add();
+  });
+  ready.await(3);
+  children.signal(1, SIGSTOP);
+  noticed.await(2);
+  children.kill(1);
+}
+
+TEST(NetworkSideEffects, TheProcessKeepsItsSignalHandlers) {
+  Children children(2);
+  children.start_all([](const Options& options) {
+    const auto handler_of = [](int number) {
+      struct sigaction action{};
+      sigaction(number, nullptr, &action);
+      return action.sa_handler;
+    };
+    const std::vector before{handler_of(SIGHUP), handler_of(SIGSEGV)};
+    const Instance instance = open_over_network(options);
+    EXPECT_EQ((std::vector{handler_of(SIGHUP), handler_of(SIGSEGV)}), before);
+  });
+}
+
+}  // namespace
+}  // namespace symra::tests
