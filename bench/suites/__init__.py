@@ -2,7 +2,7 @@
 
 from driver.bench import Suite
 
-from suites import collectives, crowded, cuda, fronts, kernels, launch, rma, runtime
+from suites import collectives, crowded, cuda, fronts, kernels, launch, network, rma, runtime
 
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
@@ -10,6 +10,7 @@ SUITES = {
     "fronts": Suite(fronts.run, packages=["openmpi"]),
     "launch": Suite(launch.run, packages=["openmpi"]),
     "crowded": Suite(crowded.run, packages=["openmpi", "mpich", "impi_rt"]),
+    "network": Suite(network.run, packages=["openmpi", "mpich", "impi_rt"]),
     "runtime": Suite(runtime.run),
     "cuda": Suite(cuda.run),
     "kernels": Suite(kernels.run),
