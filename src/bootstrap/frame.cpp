@@ -71,30 +71,30 @@ void greeting_layout(auto& io, auto& greeting) {
 
 template <class Body>
 void layout(auto& io, Body& body, int pe_count) {
-  using Kind = std::remove_const_t<Body>;
+  using Type = std::remove_const_t<Body>;
   const auto pe = [&](auto& value) { io.number(value, kPeBytes, pe_count - 1); };
-  if constexpr (std::is_same_v<Kind, frames::Hello>) {
+  if constexpr (std::is_same_v<Type, frames::Hello>) {
     io.number(body.pe, kPeBytes, kMaxPes);
     io.number(body.pe_count, kPeBytes, kMaxPes);
     io.require(body.pe < body.pe_count);
     protection_layout(io, body.protection);
     io.rest(body.password, kMaxMessageBytes);
-  } else if constexpr (std::is_same_v<Kind, frames::Welcome>) {
+  } else if constexpr (std::is_same_v<Type, frames::Welcome>) {
     pe(body.pe);
-  } else if constexpr (std::is_same_v<Kind, frames::Joined>) {
+  } else if constexpr (std::is_same_v<Type, frames::Joined>) {
     pe(body.pe);
     pe(body.leader);
-  } else if constexpr (std::is_same_v<Kind, frames::Assembled>) {
+  } else if constexpr (std::is_same_v<Type, frames::Assembled>) {
     if constexpr (!std::is_const_v<Body>) body.hosts.resize(pe_count);
     for (std::size_t i = 0; i < body.hosts.size(); ++i) {
       io.number(body.hosts[i], kPeBytes, i);
       io.require(body.hosts[body.hosts[i]] == body.hosts[i]);
     }
     io.rest(body.interface, IF_NAMESIZE);
-  } else if constexpr (std::is_same_v<Kind, frames::Piece>) {
+  } else if constexpr (std::is_same_v<Type, frames::Piece>) {
     pe(body.pe);
     io.rest(body.bytes, kMaxMessageBytes);
-  } else if constexpr (std::is_same_v<Kind, frames::Failure>) {
+  } else if constexpr (std::is_same_v<Type, frames::Failure>) {
     io.number(body.code, 1, static_cast<int>(ErrorCode::system));
     io.require(body.code >= ErrorCode::invalid_argument);
     io.rest(body.text, kMaxMessageBytes);
