@@ -10,5 +10,6 @@ install(TARGETS symra_cli)
 
 add_subdirectory(info)
 add_subdirectory(osh)
+add_subdirectory(matmul)
 add_subdirectory(perf)
 add_subdirectory(run)

@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "info/command.hpp"
+#include "matmul/command.hpp"
 #include "perf/command.hpp"
 #include "run/command.hpp"
 #include "symra/error.hpp"
@@ -25,6 +26,7 @@ int dispatch(int argc, char** argv) {
   int exit_status = 0;
   add_run_command(app, exit_status);
   add_perf_command(app, {argv, argv + argc}, exit_status);
+  add_matmul_commands(app, {argv, argv + argc}, exit_status);
   add_info_command(app);
 
   try {

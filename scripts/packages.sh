@@ -2,7 +2,7 @@
 # The system packages that ./dev needs, and their installation.
 
 library_packages=(libhwy-dev libhwloc-dev libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
-  libasio-dev libssl-dev libucx-dev libpmix-dev libdnnl-dev libgtest-dev libgmock-dev librapidcheck-dev)
+  libasio-dev libssl-dev libucx-dev libpmix-dev libdnnl-dev libcsv-dev libgtest-dev libgmock-dev librapidcheck-dev)
 # shellcheck disable=SC2034  # used by ./dev
 build_packages=(g++ cmake ninja-build pkg-config iproute2 openssl openmpi-bin "${library_packages[@]}")
 

@@ -4,15 +4,12 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
-#include <filesystem>
 #include <memory>
 
 #include "perf/sizes.hpp"
 #include "perf/sweep.hpp"
-#include "run/launch.hpp"
-#include "symra/error.hpp"
 #include "symra/names.hpp"
-#include "symra/options.hpp"
+#include "tool_options.hpp"
 
 namespace symra::cli {
 namespace {
@@ -21,30 +18,8 @@ constexpr const char* kDefaultSizes = "8,64:64M:4";
 
 struct PerfOptions {
   perf::Sweep sweep;
-  int pe_count = 0;  ///< Zero if not given.
-  bool mps = false;
+  OwnJob job;
 };
-
-/// Adds an option whose text goes to `read`. An Error that it throws is reported as bad usage.
-template <class Read>
-CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& help, const Read& read) {
-  const auto read_each = [name, read](const CLI::results_t& values) {
-    try {
-      for (const std::string& value : values) read(value);
-    } catch (const Error& error) {
-      throw CLI::ValidationError(name, error.what());
-    }
-    return true;
-  };
-  return app.add_option(name, read_each, help);
-}
-
-template <class Enum, class Target>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target, std::string_view help) {
-  const std::string full_help = fmt::format("{}: {}", help, fmt::join(names_of(Enum{}), ", "));
-  return add_parsed(app, name, full_help, [&target](const std::string& text) { target = parse<Enum>(text); })
-      ->type_name("NAME");
-}
 
 void add_operations(CLI::App& app, std::vector<const perf::Operation*>& chosen) {
   std::vector<std::string_view> names;
@@ -105,37 +80,25 @@ void complete(perf::Sweep& sweep) {
   }
 }
 
-int launch_or_join(const PerfOptions& options, std::span<char* const> command_line) {
-  const Job job = current_job();
-  if (options.pe_count != 0 && job.address.empty()) {
-    const perf::Report writable(options.sweep.paths);  // a bad path fails here, once, before any PE starts
-    std::vector<std::string> command(command_line.begin(), command_line.end());
-    command[0] = std::filesystem::read_symlink("/proc/self/exe");
-    return launch_job({.pe_count = options.pe_count, .command = command, .mps = options.mps});
-  }
-  if (options.pe_count != 0 && options.pe_count != job.pe_count) {
-    throw CLI::ValidationError("--pes", fmt::format("the launcher has started {} PEs", job.pe_count));
-  }
-  perf::run(options.sweep);
-  return 0;
-}
-
 }  // namespace
 
 void add_perf_command(CLI::App& app, std::span<char* const> command_line, int& exit_status) {
   const auto options = std::make_shared<PerfOptions>();
   CLI::App& command =
       *app.add_subcommand("perf", "Time operations over a range of sizes, checking every result");
-  CLI::Option* pes =
-      command.add_option("-n,--pes", options->pe_count, "Start this many PEs")->check(CLI::Range(1, kMaxPes));
-  command.add_flag("--mps", options->mps, "Start them under a private MPS daemon")->needs(pes);
+  options->job.add_options(command);
   add_what_options(command, options->sweep);
   add_timing_options(command, options->sweep);
   command.add_option("--csv", options->sweep.paths.csv, "Save the results as CSV")->type_name("FILE");
   command.add_option("--json", options->sweep.paths.json, "Save the results as JSON")->type_name("FILE");
   command.callback([options, command_line, &exit_status] {
     complete(options->sweep);
-    exit_status = launch_or_join(*options, command_line);
+    if (options->job.is_to_start()) {
+      const perf::Report writable(options->sweep.paths);  // a bad path fails here, once, before any PE starts
+      exit_status = options->job.start(command_line);
+    } else {
+      perf::run(options->sweep);
+    }
   });
 }
 

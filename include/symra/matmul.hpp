@@ -27,7 +27,11 @@ enum class MatmulOp : std::uint8_t {
   matmul_reduce_scatter,  ///< C is this member's share of the rows of the sum of all members' A·B.
 };
 
-SYMRA_API std::span<const std::string_view> names_of(MatmulOp);
+inline std::span<const std::string_view> names_of(MatmulOp /*unused*/) {
+  static constexpr std::string_view kNames[] = {"matmul-allreduce", "allgather-matmul",
+                                                "matmul-reduce-scatter"};
+  return kNames;
+}
 
 struct Rows {
   std::size_t first;
@@ -73,7 +77,10 @@ enum class MatmulMethod : std::uint8_t {
   ring,     ///< All-gather only: with one peer per step, and the member's own rows meanwhile.
 };
 
-SYMRA_API std::span<const std::string_view> names_of(MatmulMethod);
+inline std::span<const std::string_view> names_of(MatmulMethod /*unused*/) {
+  static constexpr std::string_view kNames[] = {"unfused", "direct", "two-hop", "ring"};
+  return kNames;
+}
 
 /// How an operator is cut into steps, each a GEMM and an exchange. Sizes are upper bounds: a step shrinks to
 /// fit the shape and the workspace.

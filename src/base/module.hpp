@@ -12,7 +12,7 @@
 namespace symra::detail {
 
 /// The table of libsymra_NAME.so. The module stays loaded.
-const void* load_module(std::string_view name);
+SYMRA_API const void* load_module(std::string_view name);
 
 template <class Table>
 const Table& module() {

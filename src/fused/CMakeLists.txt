@@ -24,4 +24,38 @@ target_link_libraries(symra_fused PUBLIC symra PRIVATE fmt::fmt nlohmann_json::n
 target_link_options(symra_fused PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS symra_fused EXPORT symra-targets)
 
-target_sources(symra_fused PRIVATE cpu/dnnl_absent.cpp cuda/absent.cpp)
+# Not its CMake package, which insists on OpenCL's headers.
+find_path(SYMRA_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
+find_library(SYMRA_DNNL_LIBRARY dnnl)
+if(SYMRA_DNNL_INCLUDE_DIR AND SYMRA_DNNL_LIBRARY)
+  target_sources(symra_fused PRIVATE cpu/dnnl_gemm.cpp)
+  target_include_directories(symra_fused SYSTEM PRIVATE ${SYMRA_DNNL_INCLUDE_DIR})
+  target_link_libraries(symra_fused PRIVATE ${SYMRA_DNNL_LIBRARY})
+else()
+  target_sources(symra_fused PRIVATE cpu/dnnl_absent.cpp)
+  message(STATUS "Symra: building without oneDNN, so the fused matmul uses no bf16, f16 or AMX instructions")
+endif()
+
+# Like symra_module(), for a module that itself links the core.
+function(symra_fused_module name)
+  add_library(symra_${name} MODULE ${ARGN})
+  set_target_properties(symra_${name} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  target_include_directories(symra_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(symra_${name} PRIVATE symra fmt::fmt)
+  install(TARGETS symra_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+
+if(TARGET CUDA::cublasLt)
+  symra_fused_module(fused_cuda
+    cuda/engine.cpp
+    cuda/lt_gemm.cpp
+    cuda/moves.cu
+    ../cuda/driver.cpp
+    ../cuda/staged_buffers.cpp
+  )
+  target_link_libraries(symra_fused_cuda PRIVATE CUDA::cublasLt CUDA::cudart_static)
+  target_link_options(symra_fused_cuda PRIVATE LINKER:--exclude-libs,ALL)
+  add_dependencies(symra_fused symra_fused_cuda)
+else()
+  message(STATUS "Symra: building without cuBLASLt, so there is no fused matmul on CUDA")
+endif()

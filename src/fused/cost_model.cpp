@@ -27,10 +27,10 @@ class Estimate {
     // One exchange has no GEMM beside it, except in a ring.
     const double exposed = is_ring() ? 0 : 1;
     const double hidden = (steps_ - exposed) * exchange;
-    const double share = static_cast<double>(plan_.blocks) / machine_.most_blocks();
+    const double share = static_cast<double>(plan_.blocks) / machine_.units;
     const double beside = gemms + (machine_.exchange_is_free ? 0 : share * hidden);
     const double first_gemm = gemms / (steps_ + 1 - exposed);
-    return std::max(beside, first_gemm + hidden) + (exposed * one_exchange(machine_.most_blocks())) +
+    return std::max(beside, first_gemm + hidden) + (exposed * one_exchange(machine_.units)) +
            ((steps_ + 1) * machine_.hand_over);
   }
 
@@ -69,7 +69,7 @@ class Estimate {
 
   /// The team's collectives stage what is not in the heap, on the way out and on the way in.
   [[nodiscard]] double one_collective(double link_bytes) const {
-    return machine_.meeting + one_move(2 * link_bytes, link_bytes, machine_.most_blocks());
+    return machine_.meeting + one_move(2 * link_bytes, link_bytes, machine_.units);
   }
 
   [[nodiscard]] double one_exchange(int blocks) const {
@@ -103,22 +103,22 @@ class Estimate {
 };
 
 /// All of `size`, and then its half, quarter and so on in whole grains.
-std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain) {
+std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain, std::size_t least) {
   constexpr std::size_t kMostParts = 32;
   std::vector<std::size_t> parts{SIZE_MAX};
-  for (std::size_t count = 2; count <= kMostParts && size / count >= grain; count *= 2)
+  for (std::size_t count = 2; count <= kMostParts && size / count >= std::max(grain, least); count *= 2)
     parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
   return parts;
 }
 
 std::vector<MatmulPlan> ways_to_exchange(const Problem& problem, const Setting& setting) {
-  const int most = setting.machine.most_blocks();
+  const int most = setting.machine.units;
   std::vector<MatmulPlan> plans;
   for (const MatmulMethod method :
        {MatmulMethod::direct, MatmulMethod::two_hop, MatmulMethod::ring, MatmulMethod::unfused}) {
     if (!applies_to(method, problem.op) || (!setting.is_mapped && method != MatmulMethod::unfused)) continue;
     plans.push_back({.method = method, .blocks = most});
-    for (const int divisor : {32, 16, 8}) {
+    for (const int divisor : {32, 16, 8, 4}) {
       const MatmulPlan plan{.method = method, .overlap = true, .blocks = std::max(most / divisor, 1)};
       if (plan != plans.back()) plans.push_back(plan);
     }
@@ -132,9 +132,8 @@ std::vector<Tiling> rank_tilings(const Problem& problem, const Setting& setting)
   constexpr std::size_t kFewestRows = 48;
   const bool has_shares = problem.op != MatmulOp::matmul_allreduce;
   const std::vector<std::size_t> rows =
-      fractions_of(problem.m / (has_shares ? setting.members : 1),
-                   detail::round_up(kFewestRows, setting.machine.tile_rows));
-  const std::vector<std::size_t> columns = fractions_of(problem.gathers() ? 0 : problem.n, kStripColumns);
+      fractions_of(problem.m / (has_shares ? setting.members : 1), setting.machine.tile_rows, kFewestRows);
+  const std::vector<std::size_t> columns = fractions_of(problem.gathers() ? 0 : problem.n, kStripColumns, 1);
 
   std::vector<Tiling> tilings;
   std::vector<std::pair<double, std::size_t>> order;

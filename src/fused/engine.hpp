@@ -96,8 +96,12 @@ class Engine {
 };
 
 std::unique_ptr<Engine> make_cpu_engine(const detail::TeamServices& team, const MatmulOptions& options);
-/// Throws if this build lacks cuBLASLt.
-std::unique_ptr<Engine> make_cuda_engine(const detail::TeamServices& team, const MatmulOptions& options,
-                                         int gpu);
+
+/// A module, so that a program on the CPU neither loads nor needs cuBLASLt.
+struct CudaEngineModule {
+  static constexpr std::string_view kName = "fused_cuda";
+
+  std::unique_ptr<Engine> (*make)(const detail::TeamServices& team, const MatmulOptions& options, int gpu);
+};
 
 }  // namespace symra::fused

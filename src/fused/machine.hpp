@@ -15,15 +15,12 @@ struct Machine {
   double meeting;
   double hand_over;  ///< From one stream to the other.
 
-  int units;              ///< Cores or multiprocessors.
-  int blocks_per_unit;    ///< That an exchange needs to run at full speed.
+  int units;              ///< Cores or multiprocessors. A block of an exchange takes one.
   bool exchange_is_free;  ///< Whether an exchange mostly waits, so that a GEMM beside it loses little.
   int tiles;              ///< The tile shapes that a plan can choose from.
   std::size_t tile_rows;  ///< What a unit computes at a time.
   std::size_t tile_columns;
   std::size_t row_alignment;  ///< In bytes, of the rows of A that a GEMM wants.
-
-  [[nodiscard]] int most_blocks() const { return units * blocks_per_unit; }
 };
 
 }  // namespace symra::fused

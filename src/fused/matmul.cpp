@@ -20,17 +20,6 @@ auto in_matmul(int pe, std::string_view name, const Matmul& call, Body body) {
 
 }  // namespace
 
-std::span<const std::string_view> names_of(MatmulOp /*unused*/) {
-  static constexpr std::string_view kNames[] = {"matmul-allreduce", "allgather-matmul",
-                                                "matmul-reduce-scatter"};
-  return kNames;
-}
-
-std::span<const std::string_view> names_of(MatmulMethod /*unused*/) {
-  static constexpr std::string_view kNames[] = {"unfused", "direct", "two-hop", "ring"};
-  return kNames;
-}
-
 FusedMatmul::FusedMatmul(const Instance& instance, const Team& team, const MatmulOptions& options)
     : state_(detail::in_call(instance.pe(), "FusedMatmul",
                              [&] { return std::make_shared<fused::Operators>(instance, team, options); })) {}

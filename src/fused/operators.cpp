@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/fail.hpp"
+#include "base/module.hpp"
 #include "fused/operands.hpp"
 #include "fused/schedule.hpp"
 #include "symra/matmul_table.hpp"
@@ -83,7 +84,8 @@ Operators::Operators(const Instance& instance, const Team& team, const MatmulOpt
     if (team.translate(team.rank(), instance.world()) < 0)
       detail::fail(ErrorCode::invalid_argument, "the team belongs to another instance");
     check_options(options);
-    engine_ = gpu_ >= 0 ? make_cuda_engine(services_, options, gpu_) : make_cpu_engine(services_, options);
+    engine_ = gpu_ >= 0 ? detail::module<CudaEngineModule>().make(services_, options, gpu_)
+                        : make_cpu_engine(services_, options);
     blocking_stream_.emplace(instance);
     exchange_stream_ = engine_->make_urgent_stream(instance);
   });
@@ -150,7 +152,7 @@ void Operators::run(MatmulOp op, const Matmul& given, OnStream on) {
   in_turn(on, tiling.plan.overlap, [&](OnStream main) {
     try {
       run_operator({op, call, tiling, digest_of(problem, call, tiling.plan, identity_), team_, services_,
-                    workspace_.window, *engine_, planner_->setting().machine.most_blocks(), main,
+                    workspace_.window, *engine_, planner_->setting().machine.units, main,
                     tiling.plan.overlap ? *exchange_stream_ : main});
     } catch (const std::exception& error) {
       services_.abort(error.what());  // The peers would wait for the remaining steps.

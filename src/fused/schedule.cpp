@@ -349,7 +349,7 @@ void run_without_exchange(const Run& run) {
 void multiply_alone(const Matmul& call, std::size_t rows, int tile, Engine& engine, OnStream on) {
   if (rows == 0 || call.n == 0) return;
   if (call.k != 0) return engine.run(product_of(call, rows, tile), on);
-  const Split split{engine.machine().most_blocks(), MatmulPlan().chunk_bytes};
+  const Split split{engine.machine().units, MatmulPlan().chunk_bytes};
   engine.run(Sum{call.type, rows, call.n, nullptr, 0, 0, 0, call.bias, {call.c.data, call.c.leading}, split},
              on);
 }

@@ -73,12 +73,12 @@ std::optional<Tiling> fit(MatmulPlan plan, const Problem& problem, const Setting
   if (setting.members == 1 || problem.m == 0 || problem.k == 0 || (problem.n == 0 && !problem.gathers())) {
     Tiling nothing_to_exchange{};
     nothing_to_exchange.plan.tile = std::min(plan.tile, setting.machine.tiles - 1);
-    nothing_to_exchange.plan.blocks = setting.machine.most_blocks();
+    nothing_to_exchange.plan.blocks = setting.machine.units;
     return nothing_to_exchange;
   }
   if (!setting.is_mapped) plan.method = MatmulMethod::unfused;
   plan.tile = std::min(plan.tile, setting.machine.tiles - 1);
-  plan.blocks = std::min(plan.blocks, setting.machine.most_blocks());
+  plan.blocks = std::min(plan.blocks, setting.machine.units);
   constexpr std::size_t kLargestChunk = 1 << 20;
   plan.chunk_bytes = round_up(std::min(plan.chunk_bytes, kLargestChunk), kSlotAlignment);
 

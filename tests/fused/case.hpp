@@ -69,7 +69,7 @@ class MatmulCase {
   [[nodiscard]] std::vector<double> reference() const;
 
   const Instance& instance_;
-  FusedMatmul fused_;
+  const FusedMatmul& fused_;
   MatmulSpec spec_;
   int rank_;
   int size_;

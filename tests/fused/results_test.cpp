@@ -3,6 +3,7 @@
 #include <random>
 
 #include "fused/case.hpp"
+#include "fused/cuda/repacking.hpp"
 
 namespace symra::tests {
 namespace {
@@ -92,10 +93,10 @@ TEST(Matmul, EveryTypeAndLayoutWorksAcrossBlocksAndThreads) {
                             {.workspace_bytes = 1 << 20, .table = "", .threads = 3});
     for (const DataType type : kMatmulTypes) {
       for (unsigned layout = 0; layout < 8; ++layout) {
-        for (const std::size_t m : {1 + (layout % 7), 37U}) {
+        for (const std::size_t m : {1 + layout, 20U}) {
           check_matmul(instance, instance.world(), fused,
-                       {MatmulOp::matmul_allreduce, type, m, 523, 277, (layout & 1) != 0, (layout & 2) != 0,
-                        (layout & 4) != 0, true});
+                       {MatmulOp::matmul_allreduce, type, m, 523, m < 20 ? 277U : 384U, (layout & 1) != 0,
+                        (layout & 2) != 0, (layout & 4) != 0, m < 20});
         }
       }
     }
@@ -119,17 +120,11 @@ TEST(Matmul, ShapesFarLargerThanTheWorkspaceWork) {
   });
 }
 
-TEST(Matmul, EveryCandidateGivesTheSameBitsOnEveryMember) {
-  if (on_cuda()) GTEST_SKIP() << "cuBLASLt chooses its order of summation by the shape";
+TEST(Matmul, EveryCandidateGivesAllMembersTheSameBits) {
   on_pes(3, [](Instance& instance) {
     const FusedMatmul fused(instance, instance.world(), small_workspace(1024));
     MatmulCase one(instance, instance.world(), fused,
-                   {.type = DataType::bf16, .m = 101, .k = 9, .n = 523, .biased = true});
-    one.run();
-    one.check();
-    const std::vector<std::byte> own = one.result();
-    std::vector<std::byte> first(own.size());
-    instance.world().broadcast(first.data(), own.data(), own.size(), 0);
+                   {.type = DataType::bf16, .m = 29, .k = 9, .n = 523, .biased = true});
     const std::vector<MatmulPlan> plans = fused.candidates(MatmulOp::matmul_allreduce, one.call);
     EXPECT_EQ(plans.front(), fused.plan(MatmulOp::matmul_allreduce, one.call));
     EXPECT_THAT(plans, ::testing::Contains(::testing::Field(&MatmulPlan::method, MatmulMethod::unfused)));
@@ -137,11 +132,49 @@ TEST(Matmul, EveryCandidateGivesTheSameBitsOnEveryMember) {
       one.call.plan = plan;
       one.fill(0);
       one.run();
-      if (fused.device_name().find("across hosts") == std::string::npos) {
-        EXPECT_TRUE(one.result() == first);
-      } else {
-        one.check();  // Between hosts the order of a sum depends on its length.
-      }
+      one.check();
+      const std::vector<std::byte> own = one.result();
+      std::vector<std::byte> first(own.size());
+      instance.world().broadcast(first.data(), own.data(), own.size(), 0);
+      EXPECT_TRUE(own == first);
+    }
+  });
+}
+
+/// The GPU's repacking, with the CPU's operators standing in for its copies and products.
+TEST(Matmul, RepackingHandsOnAlignedPartsThatMakeUpTheProduct) {
+  if (on_cuda()) GTEST_SKIP() << "it copies on the host";
+  on_pes(1, [](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace());
+    for (const auto& [m, n] : {std::pair(600, 5), std::pair(5, 600), std::pair(300, 270)}) {
+      const MatmulCase one(instance, instance.world(), fused,
+                           {.type = DataType::f16,
+                            .m = std::size_t(m),
+                            .k = 3,
+                            .n = std::size_t(n),
+                            .a_transposed = m == 5,
+                            .b_transposed = m == 5,
+                            .biased = true,
+                            .padding = 1});
+      const Matmul& call = one.call;
+      const fused::Product whole{call.type, call.m, call.k,    call.n, call.a,   call.b,
+                                 nullptr,   0,      call.bias, call.c, call.type};
+      const auto room = instance.allocate_local<std::byte>(m == 300 ? 140'000 : 9000);
+      int parts = 0;
+      fused::Repacking(whole, {room.data(), room.size()}).run({}, [&]<class Task>(const Task& task) {
+        if constexpr (std::same_as<Task, fused::Product>) {
+          ++parts;
+          EXPECT_EQ((task.a.leading | task.b.leading | task.c.leading) % 8, 0);
+          fused.matmul({task.type, task.m, task.k, task.n, task.a, task.b, {}, task.bias, task.c});
+        } else {
+          for (std::size_t row = 0; row < task.rows; ++row) {
+            std::copy_n(static_cast<const Float16*>(task.source) + (row * task.source_leading), task.columns,
+                        static_cast<Float16*>(task.targets.first) + (row * task.targets.leading));
+          }
+        }
+      });
+      EXPECT_GT(parts, 1);
+      one.check();
     }
   });
 }

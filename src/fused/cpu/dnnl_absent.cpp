@@ -2,8 +2,10 @@
 
 namespace symra::fused {
 
-const CpuGemm* dnnl_gemm(DataType /*type*/, bool /*prepared*/) { return nullptr; }
+const CpuGemm& dnnl_gemm() { return panel_gemm(); }
 
-std::string describe_dnnl() { return "built without oneDNN, so without bf16 and AMX arithmetic"; }
+bool dnnl_packs(DataType /*type*/) { return false; }
+
+std::string dnnl_version_text() { return {}; }
 
 }  // namespace symra::fused

@@ -9,7 +9,6 @@
 #include "base/fail.hpp"
 #include "fused/cpu/gemm.hpp"
 #include "fused/cpu/kernels.hpp"
-#include "fused/cpu/scratch.hpp"
 #include "fused/cpu/threads.hpp"
 #include "symra/launch.hpp"
 #include "symra/names.hpp"
@@ -19,13 +18,15 @@ namespace {
 
 using detail::divide_up;
 
-/// The most of a product that one thread takes at a time.
+/// What a plan's `tile` chooses.
 struct PartShape {
-  std::size_t rows;
+  std::size_t rows;  ///< The most of a product that one thread takes at a time.
   std::size_t strips;
+  bool swaps_gemm;  ///< For weights that are not prepared: oneDNN where it is not the first choice, or the
+                    ///< reverse.
 };
 
-constexpr PartShape kPartShapes[] = {{132, 4}, {96, 8}, {264, 2}, {528, 1}};
+constexpr PartShape kPartShapes[] = {{132, 4, false}, {96, 8, false}, {264, 2, false}, {132, 4, true}};
 
 /// With huge pages a stream of weights misses the TLB 512 times less often.
 std::shared_ptr<void> allocate_for_streaming(std::size_t bytes) {
@@ -37,29 +38,29 @@ std::shared_ptr<void> allocate_for_streaming(std::size_t bytes) {
   return {memory, std::free};
 }
 
-const CpuGemm& gemm_for(DataType type, bool prepared) {
-  const CpuGemm* native = dnnl_gemm(type, prepared);
-  return native != nullptr ? *native : panel_gemm();
+const CpuGemm& gemm_of_weights(DataType type) { return dnnl_packs(type) ? dnnl_gemm() : panel_gemm(); }
+
+const CpuGemm& gemm_for(const Product& product) {
+  if (product.weights != nullptr) return gemm_of_weights(product.type);
+  const bool prefers_dnnl = dnnl_packs(product.type) && product.m > kFewRows;
+  return prefers_dnnl != kPartShapes[product.tile].swaps_gemm ? dnnl_gemm() : panel_gemm();
 }
 
-void multiply_part(const Product& part) {
-  thread_local Scratch scratch;
-  const std::size_t leading = detail::round_up(part.n, kStripColumns) + 16;
-  auto* sums = scratch.get<float>(part.m * leading);
-  gemm_for(part.type, part.weights != nullptr).multiply(part, sums, leading);
-  for (std::size_t row = 0; row < part.m; ++row) {
-    kernels_for(part.c_type)
-        .sum(sums + (row * leading), 1, 0, static_cast<const std::byte*>(part.bias),
-             static_cast<std::byte*>(offset(part.c, row, 0, part.c_type).data), part.n);
-  }
+PartShape part_shape_for(const Product& product) {
+  PartShape shape = kPartShapes[product.tile];
+  if (product.m <= 4 * kFewRows) shape.strips = 1;  // Widening A again costs less than jumping about in B.
+  if (product.weights != nullptr) return shape;
+  if (product.m <= kFewRows) shape.strips = 16;  // B is read in place, in long runs.
+  shape.rows *= 4;                               // Each part packs B again.
+  return shape;
 }
 
 void perform(const Product& product, int threads) {
-  const PartShape shape = kPartShapes[product.tile];
+  const CpuGemm& gemm = gemm_for(product);
+  const PartShape shape = part_shape_for(product);
   const std::size_t strips = divide_up(product.n, kStripColumns);
   std::size_t down = divide_up(product.m, shape.rows);
-  // Few rows gain nothing from wide parts, and read the weights in order if a part is one strip.
-  std::size_t across = product.m <= 16 ? strips : divide_up(strips, shape.strips);
+  std::size_t across = divide_up(strips, shape.strips);
   // Every thread gets several parts, so that they finish together.
   const std::size_t wanted = threads > 1 ? std::size_t{4} * threads : 1;
   across = std::min(strips, std::max(across, divide_up(wanted, down)));
@@ -68,7 +69,7 @@ void perform(const Product& product, int threads) {
   share_out(down * across, threads, [&](std::size_t index) {
     const Rows part_strips = rows_of(strips, static_cast<int>(index / down), static_cast<int>(across));
     const std::size_t column = part_strips.first * kStripColumns;
-    multiply_part(product.part(rows_of(product.m, static_cast<int>(index % down), static_cast<int>(down)),
+    gemm.multiply(product.part(rows_of(product.m, static_cast<int>(index % down), static_cast<int>(down)),
                                column, std::min(part_strips.count * kStripColumns, product.n - column)));
   });
 }
@@ -135,14 +136,16 @@ class CpuEngine final : public Engine {
   explicit CpuEngine(int threads) : threads_(threads) {}
 
   [[nodiscard]] std::string name() const override {
-    return fmt::format("{}, {}, {} thread{}", detail::TeamServices::processor_name(),
-                       kernels_for(DataType::f32).instruction_set, threads_, threads_ > 1 ? "s" : "");
+    const std::string dnnl = dnnl_version_text();
+    return fmt::format("{}, {}, {}, {} thread{}", detail::TeamServices::processor_name(),
+                       kernels_for(DataType::f32).instruction_set, dnnl.empty() ? "no oneDNN" : dnnl,
+                       threads_, threads_ > 1 ? "s" : "");
   }
 
   [[nodiscard]] Machine machine() const override {
     const double flops = 11e9 * static_cast<double>(kernels_for(DataType::f32).lanes) * threads_;
     const double stream = std::min(20e9 * threads_, 100e9);
-    return {.flops_16_bit = dnnl_gemm(DataType::bf16, true) != nullptr ? 2 * flops : flops,
+    return {.flops_16_bit = dnnl_packs(DataType::bf16) ? 2 * flops : flops,
             .flops_f32 = flops,
             .memory_bytes = stream,
             .link_bytes = stream / 2,
@@ -151,7 +154,6 @@ class CpuEngine final : public Engine {
             .meeting = 1e-6,
             .hand_over = 50e-6,
             .units = threads_,
-            .blocks_per_unit = 1,
             .exchange_is_free = false,
             .tiles = std::size(kPartShapes),
             .tile_rows = 6,
@@ -165,7 +167,7 @@ class CpuEngine final : public Engine {
   [[nodiscard]] bool can_reach(const void* /*operand*/) const override { return true; }
 
   void prepare(PreparedWeights& weights, const MatrixIn& b, OnStream /*on*/) override {
-    const CpuGemm& gemm = gemm_for(weights.type, true);
+    const CpuGemm& gemm = gemm_of_weights(weights.type);
     const std::size_t strips = divide_up(weights.n, kStripColumns);
     weights.stride = gemm.strip_bytes(weights.type, weights.k);
     weights.memory = allocate_for_streaming(detail::saturating_product(strips, weights.stride));

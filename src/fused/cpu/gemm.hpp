@@ -4,9 +4,13 @@
 #include <memory>
 #include <string>
 
+#include "fused/cpu/kernels.hpp"
 #include "fused/engine.hpp"
 
 namespace symra::fused {
+
+/// With up to this many rows, a product takes about as long as reading B.
+inline constexpr std::size_t kFewRows = 8;
 
 class CpuGemm {
  public:
@@ -20,17 +24,34 @@ class CpuGemm {
   /// Prepares up to kStripColumns columns of B.
   virtual void pack(DataType type, std::size_t k, std::size_t columns, const MatrixIn& b,
                     std::byte* strip) const = 0;
-  /// Writes the part's fp32 sums, without the bias, to rows `leading` apart. That is a multiple of a strip.
-  virtual void multiply(const Product& part, float* sums, std::size_t leading) const = 0;
+  virtual void multiply(const Product& part) const = 0;
 };
 
 /// Symra's own, for any type and processor. It widens 16-bit weights in registers.
 const CpuGemm& panel_gemm();
 
-/// oneDNN's, where it is the faster: null if it has no kernels of that kind here, or this build lacks it.
-const CpuGemm* dnnl_gemm(DataType type, bool prepared);
-/// Its version, or that it is missing.
-std::string describe_dnnl();
+/// oneDNN's. It leaves unprepared products that it has no fast kernel for to the other, as does a build
+/// without it.
+const CpuGemm& dnnl_gemm();
+/// Whether oneDNN has kernels of its own for packed weights of this type, on this processor.
+bool dnnl_packs(DataType type);
+/// Such as "oneDNN 2.6"; empty if this build lacks it.
+std::string dnnl_version_text();
+
+/// The memory of a block of `rows` x `columns`.
+inline Block2d stored_block(const MatrixIn& matrix, std::size_t rows, std::size_t columns) {
+  if (matrix.transposed) std::swap(rows, columns);
+  return {static_cast<const std::byte*>(matrix.data), matrix.leading, rows, columns};
+}
+
+/// Adds the bias to a part's sums, and rounds them into its `c`.
+inline void finish(const Product& part, const float* sums, std::size_t leading) {
+  for (std::size_t row = 0; row < part.m; ++row) {
+    kernels_for(part.c_type)
+        .sum(sums + (row * leading), 1, 0, static_cast<const std::byte*>(part.bias),
+             static_cast<std::byte*>(offset(part.c, row, 0, part.c_type).data), part.n);
+  }
+}
 
 inline const std::byte* strip_at(const Product& part, std::size_t column) {
   return static_cast<const std::byte*>(part.weights->memory.get()) +

@@ -26,6 +26,8 @@ using Vec = hn::Vec<Floats>;
 constexpr std::size_t kLanes = hn::MaxLanes(Floats());
 constexpr std::size_t kPanelColumns = 2 * kLanes;
 constexpr std::size_t kLineBytes = 64;
+/// How far ahead the rows of an operand are fetched.
+constexpr std::size_t kRowsAhead = 8;
 
 #if SYMRA_HAS_VECTORS
 
@@ -113,10 +115,13 @@ constexpr std::size_t panels_for(std::size_t rows) {
   return rows == 1 ? 4 : rows == 2 ? (kHas32Registers ? 4 : 2) : kHas32Registers ? 2 : 1;
 }
 
-/// Memory to fetch into the second-level cache during a pass, a few bytes per step.
+/// Memory that a pass fetches ahead of its use: a line from each of `streams`, every kStride steps.
 struct Lookahead {
-  const std::byte* next;
-  std::size_t step;
+  static constexpr std::size_t kStride = 8;
+
+  const std::byte* first;
+  std::size_t streams;
+  std::size_t stream_bytes;
 };
 
 /// One pass down some panels, with the sums of a few rows in registers.
@@ -127,26 +132,23 @@ HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_r
   const std::size_t depth = product.depth;
   const float* a = product.a + (first_row * kWideLeading);
   const T* b = reinterpret_cast<const T*>(product.panels) + (first_column * depth);
-  float* out = product.sums + (first_row * product.sums_leading) + first_column;
+  const std::size_t out_leading = product.sums_leading;
+  float* out = product.sums + (first_row * out_leading) + first_column;
   Vec sums[kRows][kPanels][2];
 #pragma GCC unroll 8
   for (std::size_t row = 0; row < kRows; ++row) {
 #pragma GCC unroll 8
     for (std::size_t panel = 0; panel < kPanels; ++panel) {
       sums[row][panel][0] = sums[row][panel][1] = hn::Zero(Floats());
-      __builtin_prefetch(out + (row * product.sums_leading) + (panel * kPanelColumns), 1, 2);
+      __builtin_prefetch(out + (row * out_leading) + (panel * kPanelColumns), 1, 2);
     }
   }
-#pragma GCC unroll 2
-  for (std::size_t k = 0; k < depth; ++k, b += kPanelColumns, ahead.next += ahead.step) {
-#pragma GCC unroll 8
-    for (std::size_t line = 0; line < kPanels * kPanelColumns * sizeof(T); line += kLineBytes)
-      __builtin_prefetch(ahead.next + line, 0, 2);
+  const auto step = [&](std::size_t k) HWY_ATTR __attribute__((always_inline)) {
 #pragma GCC unroll 8
     for (std::size_t panel = 0; panel < kPanels; ++panel) {
       Vec first;
       Vec second;
-      Codec<T>::load(b + (panel * depth * kPanelColumns), first, second);
+      Codec<T>::load(b + (((panel * depth) + k) * kPanelColumns), first, second);
 #pragma GCC unroll 8
       for (std::size_t row = 0; row < kRows; ++row) {
         const Vec factor = hn::Set(Floats(), a[(row * kWideLeading) + k]);
@@ -154,16 +156,28 @@ HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_r
         sums[row][panel][1] = hn::MulAdd(factor, second, sums[row][panel][1]);
       }
     }
+  };
+  for (std::size_t k = 0; k < depth; ahead.first += kLineBytes) {
+#pragma GCC unroll 1
+    for (std::size_t stream = 0; stream < ahead.streams; ++stream)
+      __builtin_prefetch(ahead.first + (stream * ahead.stream_bytes), 0, 2);
+    const std::size_t end = std::min(k + Lookahead::kStride, depth);
+#pragma GCC unroll 1
+    for (; k < end; ++k) step(k);
   }
+  const std::size_t earlier_leading = product.earlier_leading;
+  const float* earlier = product.earlier;
+  if (earlier != nullptr) earlier += (first_row * earlier_leading) + first_column;
 #pragma GCC unroll 8
   for (std::size_t row = 0; row < kRows; ++row) {
 #pragma GCC unroll 8
     for (std::size_t panel = 0; panel < kPanels; ++panel) {
-      float* at = out + (row * product.sums_leading) + (panel * kPanelColumns);
       Vec first = hn::Zero(Floats());
       Vec second = first;
-      if (product.accumulates) load_floats<T>(at, first, second);
-      store_floats<T>(hn::Add(first, sums[row][panel][0]), hn::Add(second, sums[row][panel][1]), at);
+      if (earlier != nullptr)
+        load_floats<T>(earlier + (row * earlier_leading) + (panel * kPanelColumns), first, second);
+      store_floats<T>(hn::Add(first, sums[row][panel][0]), hn::Add(second, sums[row][panel][1]),
+                      out + (row * out_leading) + (panel * kPanelColumns));
     }
   }
 }
@@ -177,16 +191,105 @@ void multiply(const BlockProduct& product) {
   const std::size_t fewest = product.rows / passes;
   const std::size_t longer_passes = product.rows % passes;
   const std::size_t columns = panels_for(fewest) * kPanelColumns;
-  const std::size_t step = detail::divide_up(columns * sizeof(T), passes);
+  // A single pass down several panels is as many streams, which the processor fetches best by itself.
+  const bool looks_ahead = passes > 1 || columns == kPanelColumns;
+  const std::size_t streams = looks_ahead ? columns * sizeof(T) * Lookahead::kStride / kLineBytes : 0;
+  const std::size_t stream_bytes = product.depth * kLineBytes / Lookahead::kStride;
   for (std::size_t column = 0; column < product.columns; column += columns) {
-    // Together the passes fetch the panels that come next.
-    Lookahead ahead{product.panels + ((column + columns) * product.depth * sizeof(T)), step};
-    for (std::size_t pass = 0, row = 0; pass < passes; ++pass, ahead.next += step * product.depth) {
+    // Between them, the passes fetch the panels that come next.
+    Lookahead ahead{product.panels + ((column + columns) * product.depth * sizeof(T)), 0, stream_bytes};
+    for (std::size_t pass = 0, row = 0; pass < passes; ++pass, ahead.first += ahead.streams * stream_bytes) {
       const std::size_t rows = fewest + (pass < longer_passes ? 1 : 0);
+      ahead.streams = (streams / passes) + (pass < streams % passes ? 1 : 0);
       kByRows[rows - 1](product, row, column, ahead);
       row += rows;
     }
   }
+}
+
+/// Where B is used in place, it is read in this many parts side by side: several streams fetch faster than
+/// one.
+constexpr std::size_t kStreams = 4;
+
+/// Dot products of kRows rows of A with kStreams stored rows of B: row `first` of each of its parts.
+template <class T, std::size_t kRows>
+HWY_INLINE void dot_rows(const T* a, std::size_t a_leading, const Block2d& b, std::size_t first, float* sums,
+                         std::size_t sums_leading) {
+  const std::size_t part_rows = b.rows / kStreams;
+  const T* streams[kStreams];
+  Vec totals[kStreams][kRows];
+  for (std::size_t stream = 0; stream < kStreams; ++stream) {
+    streams[stream] = reinterpret_cast<const T*>(b.data) + ((first + (stream * part_rows)) * b.leading);
+    for (Vec& total : totals[stream]) total = hn::Zero(Floats());
+  }
+  for (std::size_t k = 0; k < b.columns; k += kPanelColumns) {
+    Vec left[kRows][2];
+    for (std::size_t row = 0; row < kRows; ++row)
+      Codec<T>::load(a + (row * a_leading) + k, left[row][0], left[row][1]);
+#pragma GCC unroll 8
+    for (std::size_t stream = 0; stream < kStreams; ++stream) {
+      Vec right[2];
+      Codec<T>::load(streams[stream] + k, right[0], right[1]);
+      for (std::size_t row = 0; row < kRows; ++row) {
+        totals[stream][row] =
+            hn::MulAdd(left[row][1], right[1], hn::MulAdd(left[row][0], right[0], totals[stream][row]));
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (std::size_t stream = 0; stream < kStreams; ++stream) {
+    for (std::size_t row = 0; row < kRows; ++row)
+      sums[(row * sums_leading) + first + (stream * part_rows)] =
+          hn::GetLane(hn::SumOfLanes(Floats(), totals[stream][row]));
+  }
+}
+
+template <class T>
+void multiply_by_rows(const Block2d& a, const Block2d& b, float* sums, std::size_t sums_leading) {
+  for (std::size_t first = 0; first < b.rows / kStreams; ++first) {
+    for (std::size_t row = 0; row < a.rows; row += 2) {
+      const T* left = reinterpret_cast<const T*>(a.data) + (row * a.leading);
+      float* out = sums + (row * sums_leading);
+      row + 1 < a.rows ? dot_rows<T, 2>(left, a.leading, b, first, out, sums_leading)
+                       : dot_rows<T, 1>(left, a.leading, b, first, out, sums_leading);
+    }
+  }
+}
+
+/// Adds multiples of kStreams rows of B at a time to the sums.
+template <class T>
+void multiply_by_columns(const Block2d& a, const Block2d& b, float* sums, std::size_t sums_leading) {
+  const auto [data, leading, depth, columns] = b;
+  const std::size_t part_rows = depth / kStreams;
+  for (std::size_t row = 0; row < a.rows; ++row) std::fill_n(sums + (row * sums_leading), columns, 0.0F);
+  for (std::size_t k = 0; k < part_rows; ++k) {
+    const T* right = reinterpret_cast<const T*>(data) + (k * leading);
+    for (std::size_t row = 0; row < a.rows; ++row) {
+      const T* left = reinterpret_cast<const T*>(a.data) + (row * a.leading) + k;
+      float* out = sums + (row * sums_leading);
+      Vec factors[kStreams];
+      for (std::size_t i = 0; i < kStreams; ++i)
+        factors[i] = hn::Set(Floats(), static_cast<float>(left[i * part_rows]));
+      for (std::size_t column = 0; column < columns; column += kPanelColumns) {
+        Vec totals[2];
+        load_floats<T>(out + column, totals[0], totals[1]);
+        for (std::size_t i = 0; i < kStreams; ++i) {
+          Vec next[2];
+          Codec<T>::load(right + (i * part_rows * leading) + column, next[0], next[1]);
+          totals[0] = hn::MulAdd(factors[i], next[0], totals[0]);
+          totals[1] = hn::MulAdd(factors[i], next[1], totals[1]);
+        }
+        store_floats<T>(totals[0], totals[1], out + column);
+      }
+    }
+  }
+}
+
+template <class T>
+void multiply_in_place(const Block2d& a, const Block2d& stored, bool transposed, float* sums,
+                       std::size_t sums_leading) {
+  transposed ? multiply_by_rows<T>(a, stored, sums, sums_leading)
+             : multiply_by_columns<T>(a, stored, sums, sums_leading);
 }
 
 template <class T>
@@ -199,6 +302,9 @@ void transpose(const Block2d& block, std::byte* target_bytes, std::size_t target
   const std::size_t whole_columns = columns / kSide * kSide;
   for (std::size_t row = 0; row < whole_rows; row += kSide) {
     for (std::size_t column = 0; column < whole_columns; column += kSide) {
+      // The rows are too short for the processor to see them coming. Four squares span a line.
+      const T* later = source + ((row + kRowsAhead + (column / kSide % 4 * kSide / 4)) * leading) + column;
+      for (std::size_t i = 0; i < kSide / 4; ++i) __builtin_prefetch(later + (i * leading));
       Square<T>::transpose(source + (row * leading) + column, leading,
                            target + (column * target_leading) + row, target_leading);
     }
@@ -229,6 +335,8 @@ void pack(const Block2d& stored, bool transposed, std::byte* panels) {
   for (std::size_t k = 0; k < depth; ++k) {
     const std::byte* from = stored.data + (k * stored.leading * sizeof(T));
     std::byte* to = panels + (k * kPanelRowBytes);
+    for (std::size_t line = 0; line < columns * sizeof(T); line += kLineBytes)
+      __builtin_prefetch(from + (kRowsAhead * stored.leading * sizeof(T)) + line);
     for (std::size_t column = 0; column < whole; column += kPanelColumns)
       std::memcpy(to + (column * column_bytes), from + (column * sizeof(T)), kPanelRowBytes);
     if (whole < columns)
@@ -284,8 +392,10 @@ void sum(const float* sources, int count, std::size_t stride, const std::byte* b
 
 template <class T>
 Kernels kernels_of() {
+  static_assert(kInPlaceGrain % kPanelColumns == 0 && kInPlaceGrain % kStreams == 0);
   static_assert(kBlockColumnGrain % (panels_for(1) * kPanelColumns) == 0);
-  return {multiply<T>, pack<T>, transpose<T>, widen<T>, sum<T>, hwy::TargetName(HWY_TARGET), kLanes};
+  return {multiply<T>, multiply_in_place<T>,        pack<T>, transpose<T>, widen<T>,
+          sum<T>,      hwy::TargetName(HWY_TARGET), kLanes};
 }
 
 std::array<Kernels, 3> make_kernels() {

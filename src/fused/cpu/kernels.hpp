@@ -9,21 +9,26 @@ namespace symra::fused {
 
 /// How much of K one block of panels spans. It is fixed, so that a sum's order depends on nothing but K.
 inline constexpr std::size_t kBlockDepth = 512;
-/// Of the rows of A that a block is multiplied with. The extra line spreads them over the cache's sets.
-inline constexpr std::size_t kWideLeading = kBlockDepth + 16;
+/// Rows of scratch are a cache line longer than they need be, which spreads them over the cache's sets.
+inline constexpr std::size_t kLineFloats = 16;
+/// Of the rows of A that a block is multiplied with.
+inline constexpr std::size_t kWideLeading = kBlockDepth + kLineFloats;
 /// Every block has a multiple of this many columns, whatever the width of a vector.
 inline constexpr std::size_t kBlockColumnGrain = 128;
+inline constexpr std::size_t kInPlaceGrain = 32;
 
-/// sums (+)= a · panels. A panel is `depth` rows of two vectors' worth of columns of B, in B's own type.
+/// sums = earlier + a · panels. A panel is `depth` rows of two vectors' worth of columns of B, in B's own
+/// type.
 struct BlockProduct {
   const float* a;
   std::size_t rows;
   std::size_t depth;
   const std::byte* panels;
-  std::size_t columns;  ///< The panels and the sums have room up to the next multiple of kBlockColumnGrain.
+  std::size_t columns;   ///< The panels and the sums have room up to the next multiple of kBlockColumnGrain.
+  const float* earlier;  ///< Or null. It may be `sums`.
+  std::size_t earlier_leading;
   float* sums;
   std::size_t sums_leading;
-  bool accumulates;
 };
 
 /// A block of a row-major matrix.
@@ -37,6 +42,9 @@ struct Block2d {
 /// The loops for one type.
 struct Kernels {
   void (*multiply)(const BlockProduct& product);
+  /// sums = a · B, for a few rows, without panels. K and N are multiples of kInPlaceGrain.
+  void (*multiply_in_place)(const Block2d& a, const Block2d& stored, bool transposed, float* sums,
+                            std::size_t sums_leading);
   /// Makes panels of a block of B, or of its stored transpose. Columns up to the grain become zero.
   void (*pack)(const Block2d& stored, bool transposed, std::byte* panels);
   void (*transpose)(const Block2d& source, std::byte* target, std::size_t target_leading);

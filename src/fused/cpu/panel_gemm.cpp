@@ -9,12 +9,6 @@
 namespace symra::fused {
 namespace {
 
-/// The memory of a block of `rows` x `columns`.
-Block2d stored_block(const MatrixIn& matrix, std::size_t rows, std::size_t columns) {
-  if (matrix.transposed) std::swap(rows, columns);
-  return {static_cast<const std::byte*>(matrix.data), matrix.leading, rows, columns};
-}
-
 class PanelGemm final : public CpuGemm {
  public:
   [[nodiscard]] std::size_t strip_bytes(DataType type, std::size_t k) const override {
@@ -29,9 +23,32 @@ class PanelGemm final : public CpuGemm {
     }
   }
 
-  void multiply(const Product& part, float* sums, std::size_t leading) const override {
-    for (std::size_t done = 0; done < part.k; done += kBlockDepth) {
+  void multiply(const Product& part) const override {
+    thread_local Scratch scratch;
+    const std::size_t leading = detail::round_up(part.n, kBlockColumnGrain) + kBlockColumnGrain + kLineFloats;
+    const Sums own{scratch.get<float>(part.m * leading), leading};
+    if (part.weights == nullptr && part.m <= kFewRows && !part.a.transposed &&
+        std::min(part.k, part.n) >= kInPlaceGrain) {
+      multiply_in_place(part, own);
+    } else if (part.c_type == DataType::f32 && part.bias == nullptr && part.n % kBlockColumnGrain == 0) {
+      return multiply_panels(part, 0, own, {static_cast<float*>(part.c.data), part.c.leading});
+    } else {
+      multiply_panels(part, 0, own, own);
+    }
+    finish(part, own.first, own.leading);
+  }
+
+ private:
+  struct Sums {
+    float* first;
+    std::size_t leading;
+  };
+
+  /// `partial` has the sums over the first `done` of K, and the last block writes to `whole`.
+  void multiply_panels(const Product& part, std::size_t done, Sums partial, Sums whole) const {
+    for (; done < part.k; done += kBlockDepth) {
       const std::size_t depth = std::min(kBlockDepth, part.k - done);
+      const Sums target = done + depth == part.k ? whole : partial;
       const float* a = widened(offset(part.a, 0, done, part.type), part.m, depth, part.type);
       for (std::size_t column = 0; column < part.n; column += kStripColumns) {
         const std::size_t columns = std::min(kStripColumns, part.n - column);
@@ -39,13 +56,24 @@ class PanelGemm final : public CpuGemm {
             part.weights != nullptr
                 ? strip_at(part, column) + strip_bytes(part.type, done)
                 : packed(offset(part.b, done, column, part.type), depth, columns, part.type);
-        kernels_for(part.type).multiply(
-            {a, part.m, depth, panels, columns, sums + column, leading, done != 0});
+        kernels_for(part.type).multiply({a, part.m, depth, panels, columns,
+                                         done != 0 ? partial.first + column : nullptr, partial.leading,
+                                         target.first + column, target.leading});
       }
     }
   }
 
- private:
+  /// Packing B would take longer than multiplying it by a few rows, so only its ragged edges are packed.
+  void multiply_in_place(const Product& part, Sums sums) const {
+    const std::size_t k = part.k / kInPlaceGrain * kInPlaceGrain;
+    const std::size_t n = part.n / kInPlaceGrain * kInPlaceGrain;
+    kernels_for(part.type).multiply_in_place(stored_block(part.a, part.m, k), stored_block(part.b, k, n),
+                                             part.b.transposed, sums.first, sums.leading);
+    multiply_panels(part.part({0, part.m}, 0, n), k, sums, sums);
+    const Sums edge{sums.first + n, sums.leading};
+    if (n < part.n) multiply_panels(part.part({0, part.m}, n, part.n - n), 0, edge, edge);
+  }
+
   static const float* widened(const MatrixIn& a, std::size_t rows, std::size_t depth, DataType type) {
     thread_local Scratch upright;
     thread_local Scratch wide;
