@@ -14,5 +14,6 @@ add_executable(example_aclshmem_kernel)
 symra_kernel_sources(example_aclshmem_kernel aclshmem_kernel.cpp)
 target_link_libraries(example_aclshmem_ring PRIVATE symra::shmem)
 target_link_libraries(example_aclshmem_kernel PRIVATE symra::shmem)
+
 add_executable(example_tensor_parallel tensor_parallel.cpp)
 target_link_libraries(example_tensor_parallel PRIVATE symra::fused)

@@ -1,8 +1,10 @@
 """Finding or installing the peers, and compiling their side of a benchmark."""
 
+import importlib.util
 import shlex
 import shutil
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +19,11 @@ KEEP_FREED_MEMORY = {"GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.tr
 
 class MissingPeerError(Exception):
     """A peer is not on this machine."""
+
+
+def require_module(name: str) -> None:
+    if importlib.util.find_spec(name) is None:
+        raise MissingPeerError(f"{sys.executable} cannot import {name}")
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,8 @@ class Peers:
     folder: Path
     """Holds one conda-forge prefix per package."""
     output: Path
+    libraries: Sequence[str] = ()
+    """Linked into the programs besides the peer's own."""
 
     def install(self, packages: Iterable[str]) -> Iterable[process.CommandError]:
         """Installs what is missing, if micromamba is at hand. Yields the failures."""
@@ -109,7 +118,7 @@ class Peers:
             f"-I{BENCH.parent}/cli",
             *map(str, sources),
         ]
-        command += [*flags, *search_paths, "-Wl,--allow-shlib-undefined", "-o", str(program)]
+        command += [*flags, *self.libraries, *search_paths, "-Wl,--allow-shlib-undefined", "-o", str(program)]
 
         inputs = [*sources, *BENCH.glob("harness/*"), BENCH.parent / "cli/perf/sampling.hpp"]
         recipe = f"{shlex.join(command)}\n{max(path.stat().st_mtime_ns for path in inputs)}\n"

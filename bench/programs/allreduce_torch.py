@@ -104,15 +104,19 @@ def copy_bandwidth() -> float:
     return 2 * size * copies / statistics.median(seconds_of(work) for _ in range(MIN_ROUNDS)) / 1e9
 
 
-def main(store: str, seconds: str, *tasks: str) -> None:
-    os.environ["TORCH_SYMM_MEM_ALLOW_OVERLAPPING_DEVICES"] = "1"
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    dist.init_process_group("gloo", init_method=f"file://{store}", rank=PE, world_size=PES)
+def use_one_gpu() -> None:
     torch.cuda.set_device(0)
     torch.cuda.set_stream(torch.cuda.Stream())  # the default stream cannot be captured
     # Older versions need this call, and newer ones have dropped it.
     if enable := getattr(symm_mem, "enable_symm_mem_for_group", None):
         enable(dist.group.WORLD.group_name)
+
+
+def main(store: str, seconds: str, *tasks: str) -> None:
+    os.environ["TORCH_SYMM_MEM_ALLOW_OVERLAPPING_DEVICES"] = "1"
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    dist.init_process_group("gloo", init_method=f"file://{store}", rank=PE, world_size=PES)
+    use_one_gpu()
 
     # All buffers live to the end, because freeing one can block behind a peer's spinning kernel.
     buffers: dict[str, Allreduce] = {}

@@ -2,7 +2,7 @@
 
 from driver.bench import Suite
 
-from suites import collectives, crowded, cuda, fronts, kernels, launch, network, rma, runtime
+from suites import collectives, crowded, cuda, fronts, kernels, launch, matmul, network, rma, runtime
 
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
@@ -14,4 +14,5 @@ SUITES = {
     "runtime": Suite(runtime.run),
     "cuda": Suite(cuda.run),
     "kernels": Suite(kernels.run),
+    "matmul": Suite(matmul.run, packages=["openmpi", "mpich", "impi_rt"]),
 }

@@ -12,9 +12,9 @@ QUICK_SIZES = [8, KIB, 16 * KIB, 256 * KIB, 4 * MIB]
 SOURCE = "collectives_mpi.cpp"
 
 
-def open_mpi(peers: Peers) -> list[Contender]:
+def open_mpi(peers: Peers, source: str = SOURCE) -> list[Contender]:
     """Neither transport wins at every size."""
-    program = peers.open_mpi(SOURCE)
+    program = peers.open_mpi(source)
     bind = ["--bind-to", "core"]
     return [
         program.set_up(
@@ -24,12 +24,12 @@ def open_mpi(peers: Peers) -> list[Contender]:
     ]
 
 
-def mpich(peers: Peers) -> list[Contender]:
-    return [peers.mpich(SOURCE).set_up("mpich", "-bind-to", "core")]
+def mpich(peers: Peers, source: str = SOURCE) -> list[Contender]:
+    return [peers.mpich(source).set_up("mpich", "-bind-to", "core")]
 
 
-def intel_mpi(peers: Peers) -> list[Contender]:
-    return [peers.intel_mpi(SOURCE).set_up("intel", I_MPI_PIN_DOMAIN="core")]
+def intel_mpi(peers: Peers, source: str = SOURCE) -> list[Contender]:
+    return [peers.intel_mpi(source).set_up("intel", I_MPI_PIN_DOMAIN="core")]
 
 
 def run(bench: Bench) -> None:

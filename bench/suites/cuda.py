@@ -1,6 +1,5 @@
 """The f32 allreduce with all PEs on one GPU under MPS, against PyTorch's symmetric memory."""
 
-import importlib.util
 import json
 import os
 import sys
@@ -11,7 +10,7 @@ from driver import process
 from driver.bench import Bench
 from driver.contenders import Contender
 from driver.figures import Task, group_by
-from driver.peers import BENCH, MissingPeerError, Peers
+from driver.peers import BENCH, Peers, require_module
 from driver.sizes import KIB, MIB
 
 SIZES = [KIB, 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB, 256 * MIB]
@@ -79,8 +78,7 @@ def _record_shares(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     def pytorch(_: Peers) -> list[Contender]:
-        if importlib.util.find_spec("torch") is None:
-            raise MissingPeerError(f"{sys.executable} cannot import torch")
+        require_module("torch")
         return [under_mps(bench, "torch", [sys.executable, BENCH / "programs/allreduce_torch.py"])]
 
     if not has_gpu(bench):
