@@ -39,7 +39,8 @@ class Pair {
                                                   : problem.type == "bf16" ? Type::bf16
                                                                            : Type::f32,
                                                   weights_layout);
-    if (!found || std::string_view(found.impl_info_str()).starts_with("ref")) found = describe(Type::f32, weights_layout);
+    if (!found || std::string_view(found.impl_info_str()).starts_with("ref"))
+      found = describe(Type::f32, weights_layout);
     matmul_ = dnnl::matmul(found);
     own_a_ = filled(found.src_desc(), problem.m, problem.k, 1);
     a_ = gathers() ? Memory(found.src_desc(), engine_) : own_a_;
@@ -51,11 +52,16 @@ class Pair {
   void run() {
     const int a_bytes = static_cast<int>(a_.get_desc().get_size()) / pes_;
     const auto count = static_cast<int>(result_.size());
-    if (gathers()) MPI_Allgather(own_a_.get_data_handle(), a_bytes, MPI_BYTE, a_.get_data_handle(), a_bytes, MPI_BYTE, MPI_COMM_WORLD);
+    if (gathers())
+      MPI_Allgather(own_a_.get_data_handle(), a_bytes, MPI_BYTE, a_.get_data_handle(), a_bytes, MPI_BYTE,
+                    MPI_COMM_WORLD);
     matmul_.execute(stream_, {{DNNL_ARG_SRC, a_}, {DNNL_ARG_WEIGHTS, b_}, {DNNL_ARG_DST, c_}});
     stream_.wait();
-    if (problem_.op == "matmul-allreduce") MPI_Allreduce(MPI_IN_PLACE, c_.get_data_handle(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
-    if (scatters()) MPI_Reduce_scatter_block(c_.get_data_handle(), result_.data(), count / pes_, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    if (problem_.op == "matmul-allreduce")
+      MPI_Allreduce(MPI_IN_PLACE, c_.get_data_handle(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    if (scatters())
+      MPI_Reduce_scatter_block(c_.get_data_handle(), result_.data(), count / pes_, MPI_FLOAT, MPI_SUM,
+                               MPI_COMM_WORLD);
   }
 
   [[nodiscard]] bool is_right() const {

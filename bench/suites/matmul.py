@@ -20,7 +20,14 @@ from suites import collectives, cuda
 
 ALLREDUCE, GATHER, SCATTER = "matmul-allreduce", "allgather-matmul", "matmul-reduce-scatter"
 # M counts all PEs' rows.
-CPU_SHAPES = [(1, 4096, 4096), (4, 7168, 4096), (16, 4096, 3072), (128, 2048, 4096), (502, 2053, 1021), (512, 128, 4096)]
+CPU_SHAPES = [
+    (1, 4096, 4096),
+    (4, 7168, 4096),
+    (16, 4096, 3072),
+    (128, 2048, 4096),
+    (502, 2053, 1021),
+    (512, 128, 4096),
+]
 CPU_KINDS = [(ALLREDUCE, "bf16"), (ALLREDUCE, "f16"), (ALLREDUCE, "f32"), (GATHER, "bf16"), (SCATTER, "bf16")]
 CUDA_SHAPES = [(64, 4096, 4096), (1024, 2048, 4096), (8192, 2048, 4096), (8192, 7168, 8192)]
 CUDA_KINDS = [(SCATTER, "bf16"), (GATHER, "bf16")]
@@ -29,7 +36,9 @@ SOURCE = "matmul_mpi.cpp"
 TIMEOUT = 300
 
 
-def _problems(bench: Bench, kinds: Iterable[tuple[str, str]], shapes: Sequence[tuple[int, int, int]], pes: int) -> list[str]:
+def _problems(
+    bench: Bench, kinds: Iterable[tuple[str, str]], shapes: Sequence[tuple[int, int, int]], pes: int
+) -> list[str]:
     """The peers need equal shares. `--operations` keeps the names that have all the listed parts."""
     names = [
         f"{operator},{dtype},{m},{k},{n}"
@@ -50,9 +59,13 @@ def _time_symra(symra: Contender, problem: str, pes: int, *options: str) -> tupl
     return float(times["fused"]), float(times["GEMM alone"])
 
 
-def _time_torch(torch: Contender, mode: str, problems: Sequence[str], pes: int) -> dict[str, tuple[float, float]]:
+def _time_torch(
+    torch: Contender, mode: str, problems: Sequence[str], pes: int
+) -> dict[str, tuple[float, float]]:
     with tempfile.TemporaryDirectory() as folder:
-        output = torch.launch(pes, Path(folder, "store"), *(f"{mode}:{name}" for name in problems), timeout=TIMEOUT)
+        output = torch.launch(
+            pes, Path(folder, "store"), *(f"{mode}:{name}" for name in problems), timeout=TIMEOUT
+        )
     figures = re.findall(r"^figure \w+:(\S+) (\S+) (\S+)$", output, re.MULTILINE)
     return {name: (float(both), float(gemm)) for name, both, gemm in figures}
 
@@ -88,7 +101,9 @@ def _run_on_cpu(bench: Bench, pes: int) -> None:
     for _ in range(bench.choices.passes):
         for problem in dict.fromkeys(name for names in against.values() for name in names):
             bench.show_progress(problem)
-            fused, gemm = _time_symra(symra, problem, pes, "--device", "cpu", "--threads", "1", "--repeats", "7")
+            fused, gemm = _time_symra(
+                symra, problem, pes, "--device", "cpu", "--threads", "1", "--repeats", "7"
+            )
             for metric in (metric for metric, names in against.items() if problem in names):
                 bench.record("symra", Task(problem, 0, metric, pes), fused)
             if "gemm" in against:

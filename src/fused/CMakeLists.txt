@@ -59,3 +59,8 @@ if(TARGET CUDA::cublasLt)
 else()
   message(STATUS "Symra: building without cuBLASLt, so there is no fused matmul on CUDA")
 endif()
+
+# For `symra info`.
+set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/runtime/info.cpp TARGET_DIRECTORY symra APPEND PROPERTY COMPILE_DEFINITIONS
+  SYMRA_HAS_DNNL=$<AND:$<BOOL:${SYMRA_DNNL_INCLUDE_DIR}>,$<BOOL:${SYMRA_DNNL_LIBRARY}>>
+  SYMRA_HAS_CUBLASLT=$<TARGET_EXISTS:symra_fused_cuda>)

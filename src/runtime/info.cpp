@@ -22,9 +22,12 @@ std::vector<FeatureInfo> list_links() {
 }
 
 std::vector<FeatureInfo> list_features() {
-  return {{"vector code", true, fmt::format("{}, chosen at run time", detail::vector_code().name)},
-          detail::describe_cuda(),
-          detail::bootstrap::describe_pmix()};
+  return {
+      {"vector code", true, fmt::format("{}, chosen at run time", detail::vector_code().name)},
+      detail::describe_cuda(),
+      detail::bootstrap::describe_pmix(),
+      {"matmul on oneDNN", SYMRA_HAS_DNNL != 0, "the fused matmul's bf16, f16 and AMX arithmetic on the CPU"},
+      {"matmul on cuBLASLt", SYMRA_HAS_CUBLASLT != 0, "the fused matmul on CUDA"}};
 }
 
 }  // namespace symra

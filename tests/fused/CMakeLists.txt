@@ -14,6 +14,8 @@ add_test(NAME fused.processes COMMAND ${as_job} ${job_tests})
 add_test(NAME example.tensor_parallel COMMAND ${as_job} $<TARGET_FILE:example_tensor_parallel>)
 set_tests_properties(fused.processes example.tensor_parallel PROPERTIES
   LABELS fused TIMEOUT 300 RESOURCE_LOCK cores ENVIRONMENT SYMRA_MATMUL_TABLE=none)
+symra_network_test(fused.network SYMRA_LINKS=network fused_tests --gtest_filter=-MatmulTools.*:*/1:*/4:*.EveryType*)
+symra_network_test(fused.network.hosts TEST_HOSTS=0101 fused_tests --gtest_filter=MatmulOrder.*:*/4)
 
 symra_gpu_test(fused.cuda ${as_job} --mps ${job_tests})
 symra_gpu_test(example.tensor_parallel.cuda ${as_job} --mps $<TARGET_FILE:example_tensor_parallel>)
