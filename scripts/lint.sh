@@ -67,6 +67,7 @@ lint() {
     need_packages clang-format-19 clang-tidy-22 python3 libopenmpi-dev  # The peers' benchmarks include its headers.
     check clang-format clang-format-19 --dry-run --Werror "${cxx_files[@]}"
     configure lint build-lint
+    [[ " ${cxx_files[*]}" == *" python/"* ]] && need_python build && offer_python_to build-lint
     cmake --build build-lint --target build.ninja >/dev/null  # brings the compile database up to date
     check clang-tidy python3 scripts/tidy.py "${tidy_options[@]}" "${cxx_files[@]}"
   fi

@@ -2,7 +2,7 @@
 
 from driver.bench import Suite
 
-from suites import collectives, crowded, cuda, fronts, kernels, launch, matmul, network, rma, runtime
+from suites import collectives, crowded, cuda, fronts, kernels, launch, matmul, network, python, rma, runtime
 
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
@@ -15,4 +15,7 @@ SUITES = {
     "cuda": Suite(cuda.run),
     "kernels": Suite(kernels.run),
     "matmul": Suite(matmul.run, packages=["openmpi", "mpich", "impi_rt"]),
+    "distributed": Suite(python.run_distributed),
+    "python": Suite(python.run_direct),
+    "python-cuda": Suite(python.run_cuda),
 }
