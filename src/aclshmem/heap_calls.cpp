@@ -1,3 +1,4 @@
+#include "aclshmem/second_view.hpp"
 #include "aclshmem/session.hpp"
 
 namespace symra::aclshmem {
@@ -17,6 +18,7 @@ void* allocate(const char* name, std::size_t bytes, aclshmem_mem_type_t kind,
     options.heap = to_heap_kind(kind);
     block = session().heaps.allocate(bytes, options);
     publish_heap();
+    update_second_views();
   });
   return block;
 }
@@ -26,6 +28,7 @@ void release(const char* name, void* block) {
   code_from(name, [&] {
     session().heaps.free(block);
     publish_heap();
+    update_second_views();
   });
 }
 

@@ -57,12 +57,22 @@ std::byte* Heaps::translate(const void* address, int pe) const {
   detail::fail(ErrorCode::invalid_argument, "address {} is outside the symmetric heap", address);
 }
 
-std::size_t Heaps::bytes_from(const void* address, HeapKind kind) const {
-  for (const std::byte* base : bases_.at(static_cast<int>(kind))) {
-    const std::size_t offset = detail::address_of(address) - detail::address_of(base);
-    if (base != nullptr && offset < limit_for(size_)) return limit_for(size_) - offset;
+std::size_t Heaps::bytes_from(const void* address) const {
+  for (const std::byte* copy : bases_[static_cast<int>(HeapKind::device)]) {
+    const std::size_t offset = detail::address_of(address) - detail::address_of(copy);
+    if (copy != nullptr && offset < limit_for(size_)) return limit_for(size_) - offset;
   }
   return 0;
+}
+
+std::vector<const std::byte*> Heaps::blocks_beside(const void* address) const {
+  const std::byte* copy = static_cast<const std::byte*>(address) - (limit_for(size_) - bytes_from(address));
+  std::vector<const std::byte*> blocks;
+  for (const auto& [own, block] : blocks_) {
+    if (block.kind == HeapKind::device)
+      blocks.push_back(copy + (static_cast<std::byte*>(own) - base(block.kind)));
+  }
+  return blocks;
 }
 
 }  // namespace symra::aclshmem

@@ -26,8 +26,13 @@ class Heaps {
   }
   /// `pe`'s copy of an address of this PE's. Null if `pe` is not mapped.
   [[nodiscard]] std::byte* translate(const void* address, int pe) const;
-  /// How much of a heap lies at and after `address`, in any PE's copy. 0 if it is in none.
-  [[nodiscard]] std::size_t bytes_from(const void* address, HeapKind kind) const;
+
+  // For an `address` in any mapped PE's copy of the device heap.
+
+  /// How much of that copy lies at and after it. 0 if it is in none.
+  [[nodiscard]] std::size_t bytes_from(const void* address) const;
+  /// Where the live blocks are in that copy.
+  [[nodiscard]] std::vector<const std::byte*> blocks_beside(const void* address) const;
 
  private:
   struct Block {

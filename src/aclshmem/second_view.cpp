@@ -1,95 +1,115 @@
-// The runtime calls that map a heap a second time. A heap is one file, so later blocks show in the view too.
-#include <sys/mman.h>
+// The runtime calls that map a heap a second time.
+#include "aclshmem/second_view.hpp"
+
 #include <unistd.h>
 
 #include <mutex>
 
 #include "aclshmem/device.hpp"
-#include "base/posix.hpp"
+#include "aclshmem/view_space.hpp"
 
 namespace symra::aclshmem {
 namespace {
 
-/// Programs reserve the size of one heap. On the CPU both kinds lie in one range, so a block may be up to
-/// twice as far from the base. A view that fills its reservation therefore gets this much room.
+/// Programs reserve the size of one heap, but its blocks may be up to twice as far from its base (see Heaps).
+/// A view that fills its reservation therefore gets this much room.
 constexpr std::size_t kRoomPerByte = 2;
 
-std::mutex views_mutex;
-std::map<std::byte*, std::size_t> reservations;  ///< With the bytes that were asked for.
-std::map<std::byte*, std::size_t> views;
+struct Reserved {
+  std::unique_ptr<ViewSpace> space;
+  std::size_t bytes;  ///< That were asked for.
+  std::map<void*, SecondView> views{};
+};
 
-void* reserve(void* address, std::size_t bytes, int flags) {
-  void* reserved =
-      mmap(address, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
-  if (reserved == MAP_FAILED) detail::fail_errno(fmt::format("reserve {} bytes of address space", bytes));
-  return reserved;
+std::mutex reservations_mutex;
+
+std::map<std::byte*, Reserved>& reservations() {
+  static auto* all =
+      new std::map<std::byte*, Reserved>;  // CUDA may be gone by the time of static destructors.
+  return *all;
 }
 
-/// How long a view of `bytes` at `address` may be.
-std::size_t room_at(std::byte* address, std::size_t bytes) {
-  for (const auto& [start, reserved] : reservations) {
-    if (address == start && bytes == reserved) return kRoomPerByte * reserved;
-    if (address >= start && bytes <= reserved && address + bytes <= start + reserved) return bytes;
+Reserved& reservation_around(void* address, std::size_t bytes) {
+  for (auto& [start, reserved] : reservations()) {
+    const std::size_t offset = detail::address_of(address) - detail::address_of(start);
+    if (offset < reserved.bytes && bytes <= reserved.bytes - offset) return reserved;
   }
-  fail(ErrorCode::invalid_argument, "{} bytes at {} are not reserved", bytes, static_cast<void*>(address));
+  fail(ErrorCode::invalid_argument, "{} bytes at {} are not reserved", bytes, address);
 }
 
-std::size_t heap_bytes_from(const void* address) {
+/// Null if `address` is in no PE's device heap.
+const Heaps* heaps_around(const void* address) {
   for (const auto& [id, live] : sessions()) {
-    if (const std::size_t bytes = live->heaps.bytes_from(address, HeapKind::device)) {
-      if (live->instance.device() != Device::cpu)
-        fail(ErrorCode::unsupported, "a GPU's heap cannot be mapped a second time");
-      return bytes;
-    }
+    if (live->heaps.bytes_from(address) != 0) return &live->heaps;
   }
-  fail(ErrorCode::invalid_argument, "{} is not in the heap of a PE on this host", address);
+  return nullptr;
+}
+
+void follow_blocks(ViewSpace& space, const SecondView& view) {
+  if (const Heaps* heaps = heaps_around(view.heap)) space.follow(view, heaps->blocks_beside(view.heap));
 }
 
 }  // namespace
 
+void update_second_views() {
+  const std::lock_guard lock(reservations_mutex);
+  for (const auto& [start, reserved] : reservations()) {
+    for (const auto& [address, view] : reserved.views) follow_blocks(*reserved.space, view);
+  }
+}
+
 SYMRA_BEGIN_C_API
 
-aclError aclrtReserveMemAddress(void** address, size_t bytes, size_t alignment, void* wanted,
+aclError aclrtReserveMemAddress(void** address, size_t bytes, size_t alignment, void* /*wanted*/,
                                 uint64_t /*flags*/) {
   return runtime_code_from(__func__, [&] {
     required(address, "the pointer for the result") = nullptr;
-    if (bytes == 0 || alignment > static_cast<std::size_t>(getpagesize()))
-      fail(ErrorCode::invalid_argument, "the size is 0, or the alignment is above a page's");
-    const std::lock_guard lock(views_mutex);
-    *address = reserve(wanted, detail::saturating_product(kRoomPerByte, bytes), 0);
-    reservations[static_cast<std::byte*>(*address)] = bytes;
+    if (bytes == 0 || bytes > PTRDIFF_MAX / kRoomPerByte ||
+        alignment > static_cast<std::size_t>(getpagesize()))
+      fail(ErrorCode::invalid_argument, "{} bytes cannot be reserved with an alignment of {}", bytes,
+           alignment);
+    const int gpu = current_device().gpu();
+    auto space = gpu < 0 ? reserve_on_host(kRoomPerByte * bytes) : reserve_on_gpu(kRoomPerByte * bytes, gpu);
+    std::byte* start = space->start();
+    const std::lock_guard lock(reservations_mutex);
+    reservations().emplace(start, Reserved{std::move(space), bytes});
+    *address = start;
   });
 }
 
 aclError aclrtMemMapSelectedLink(void* address, size_t bytes, void* heap, uint32_t link) {
   return runtime_code_from(__func__, [&] {
     if (link > ACL_RT_MEM_LINK_IDX_1) fail(ErrorCode::invalid_argument, "there is no link {}", link);
-    const std::lock_guard lock(views_mutex);
-    auto* start = static_cast<std::byte*>(address);
-    const std::size_t length = std::min(room_at(start, bytes), heap_bytes_from(heap));
-    if (mremap(heap, 0, length, MREMAP_MAYMOVE | MREMAP_FIXED, address) == MAP_FAILED)
-      detail::fail_errno("map the heap again");
-    views[start] = length;
+    const Heaps* heaps = heaps_around(heap);
+    if (heaps == nullptr)
+      fail(ErrorCode::invalid_argument, "{} is not in the heap of a PE on this host", heap);
+    const std::lock_guard lock(reservations_mutex);
+    Reserved& reserved = reservation_around(address, bytes);
+    if (reserved.views.contains(address)) fail(ErrorCode::invalid_argument, "{} is mapped already", address);
+    const std::size_t room = bytes == reserved.bytes ? kRoomPerByte * bytes : bytes;
+    const SecondView view{static_cast<std::byte*>(address), static_cast<std::byte*>(heap),
+                          std::min(room, heaps->bytes_from(heap))};
+    reserved.space->map(view);
+    reserved.views[address] = view;
+    follow_blocks(*reserved.space, view);
   });
 }
 
 aclError aclrtUnmapMem(void* address) {
   return runtime_code_from(__func__, [&] {
-    const std::lock_guard lock(views_mutex);
-    const auto view = views.extract(static_cast<std::byte*>(address));
+    const std::lock_guard lock(reservations_mutex);
+    Reserved& reserved = reservation_around(address, 1);
+    const auto view = reserved.views.extract(address);
     if (!view) fail(ErrorCode::invalid_argument, "nothing is mapped at {}", address);
-    reserve(address, view.mapped(), MAP_FIXED);
+    reserved.space->unmap(view.mapped());
   });
 }
 
 aclError aclrtReleaseMemAddress(void* address) {
   return runtime_code_from(__func__, [&] {
-    const std::lock_guard lock(views_mutex);
-    const auto reservation = reservations.extract(static_cast<std::byte*>(address));
-    if (!reservation) fail(ErrorCode::invalid_argument, "nothing is reserved at {}", address);
-    const std::size_t bytes = kRoomPerByte * reservation.mapped();
-    views.erase(views.lower_bound(reservation.key()), views.lower_bound(reservation.key() + bytes));
-    munmap(address, bytes);
+    const std::lock_guard lock(reservations_mutex);
+    if (reservations().erase(static_cast<std::byte*>(address)) == 0)
+      fail(ErrorCode::invalid_argument, "nothing is reserved at {}", address);
   });
 }
 

@@ -9,6 +9,7 @@ add_library(symra_shmem SHARED
   ../aclshmem/device.cpp
   ../aclshmem/heap_calls.cpp
   ../aclshmem/heaps.cpp
+  ../aclshmem/host_view_space.cpp
   ../aclshmem/logging.cpp
   ../aclshmem/one_sided.cpp
   ../aclshmem/profile.cpp
@@ -48,3 +49,11 @@ target_compile_options(symra_shmem PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vecto
 target_link_options(symra_shmem PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 target_link_libraries(symra_shmem PUBLIC symra PRIVATE Threads::Threads fmt::fmt)
 install(TARGETS symra_shmem EXPORT symra-targets)
+
+if(SYMRA_HAS_CUDA)
+  target_sources(symra_shmem PRIVATE ../aclshmem/gpu_view_space.cpp)
+  target_include_directories(symra_shmem SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(symra_shmem PRIVATE ${CMAKE_DL_LIBS})
+else()
+  target_sources(symra_shmem PRIVATE ../aclshmem/gpu_absent.cpp)
+endif()

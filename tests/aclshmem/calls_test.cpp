@@ -134,8 +134,7 @@ TEST_F(AclShmem, BadArgumentsAreLoggedAndChangeNothing) {
 
 TEST_F(AclShmem, TheSecondViewShowsLaterBlocks) {
   void* peer_base = aclshmem_ptr(aclshmemx_get_heap_base(), next);
-  if (peer_base == nullptr || aclshmem::instance().device() != Device::cpu)
-    GTEST_SKIP() << "no mapped CPU heap";
+  if (peer_base == nullptr) GTEST_SKIP() << "the peer is not mapped";
   constexpr std::size_t kBytes = kHeapBytes + ACLSHMEM_EXTRA_SIZE;
   void* view = nullptr;
   ASSERT_EQ(aclrtReserveMemAddress(&view, kBytes, 0, nullptr, 0), ACL_SUCCESS);
@@ -145,9 +144,9 @@ TEST_F(AclShmem, TheSecondViewShowsLaterBlocks) {
   char* last = zeros<char>(kHeapBytes) + kHeapBytes - 1;
   char* in_view = static_cast<char*>(view) + (last - static_cast<char*>(aclshmemx_get_heap_base()));
   EXPECT_NE(in_view, aclshmem_ptr(last, next));
-  *in_view = static_cast<char>('a' + me);
+  EXPECT_EQ(aclrtMemset(in_view, 1, 'a' + me, 1), ACL_SUCCESS);
   aclshmem_barrier_all();
-  EXPECT_EQ(*last, 'a' + previous);
+  EXPECT_EQ(to_host(last, 1).front(), 'a' + previous);
   EXPECT_EQ(aclrtUnmapMem(view), ACL_SUCCESS);
   EXPECT_EQ(aclrtReleaseMemAddress(view), ACL_SUCCESS);
 }
