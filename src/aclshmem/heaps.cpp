@@ -18,7 +18,7 @@ Heaps::Heaps(const Instance& instance, std::size_t size) : instance_(instance), 
     auto* first = static_cast<std::byte*>(
         instance.allocate_bytes(1, {.alignment = std::size_t{1} << 30, .heap = kind}));
     for (int pe = 0; pe < instance.pe_count(); ++pe) {
-      const bool is_mapped = instance.host_team().rank_of(pe) >= 0;
+      const bool is_mapped = instance.reaches(pe, Link::mapped);
       bases_.at(static_cast<int>(kind)).push_back(is_mapped ? instance.peer_pointer(first, pe) : nullptr);
     }
     instance.free(first);

@@ -3,6 +3,7 @@
 
 #include "aclshmem/view_space.hpp"
 #include "base/posix.hpp"
+#include "shmem/remap.hpp"
 
 namespace symra::aclshmem {
 namespace {
@@ -15,9 +16,7 @@ class HostViewSpace final : public ViewSpace {
   [[nodiscard]] std::byte* start() const override { return start_; }
 
   void map(const SecondView& view) override {
-    // With an old size of 0, the pages stay where they are, too.
-    if (mremap(const_cast<std::byte*>(view.heap), 0, view.bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
-               view.address) == MAP_FAILED)
+    if (!shmem::remap(view.heap, view.address, view.bytes, shmem::Pages::shared))
       detail::fail_errno("map the heap again");
   }
 

@@ -61,6 +61,12 @@ Session& session_of(std::uint64_t id) {
   return *found->second;
 }
 
+std::optional<Link> Call::link_to(int pe) {
+  const unsigned engines = session().engines;
+  if ((engines & ACLSHMEM_DATA_OP_MTE) != 0 || !instance().reaches(pe, Link::mapped)) return std::nullopt;
+  return (engines & ACLSHMEM_DATA_OP_SDMA) != 0 ? Link::copy : Link::network;
+}
+
 int report_error(const std::exception& error, const char* name) {
   shmem::obey_exit(error);
   log_error(shmem::describe_error(error, name, current.session != nullptr ? Call::instance().pe() : -1));

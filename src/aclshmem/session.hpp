@@ -58,6 +58,8 @@ struct Call : shmem::CallSite {
     return current.heap.find(address, length, pe);
   }
   static int instance_pe(int pe) { return pe; }
+  /// The link of the first engine that the program asked for, where that is not the usual one.
+  static std::optional<Link> link_to(int pe);
   template <class T>
   static T* in_heap(T* address) {
     return address;

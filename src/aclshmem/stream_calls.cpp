@@ -23,13 +23,17 @@ void enqueue_barrier(const char* name, aclshmem_team_t team, aclrtStream handle)
 SYMRA_BEGIN_C_API
 
 void aclshmemx_putmem_on_stream(void* dest, const void* source, size_t bytes, int pe, aclrtStream stream) {
-  enqueue(__func__, stream,
-          [&](const Instance& own, Stream& on) { own.put(as_bytes(dest), as_bytes(source), bytes, pe, on); });
+  enqueue(__func__, stream, [&](const Instance& own, Stream& on) {
+    shmem::on_chosen_link<Call>(
+        own, pe, on, [&](auto... how) { own.put(as_bytes(dest), as_bytes(source), bytes, pe, how...); });
+  });
 }
 
 void aclshmemx_getmem_on_stream(void* dest, const void* source, size_t bytes, int pe, aclrtStream stream) {
-  enqueue(__func__, stream,
-          [&](const Instance& own, Stream& on) { own.get(as_bytes(dest), as_bytes(source), bytes, pe, on); });
+  enqueue(__func__, stream, [&](const Instance& own, Stream& on) {
+    shmem::on_chosen_link<Call>(
+        own, pe, on, [&](auto... how) { own.get(as_bytes(dest), as_bytes(source), bytes, pe, how...); });
+  });
 }
 
 void aclshmemx_signal_op_on_stream(void* sig_addr, int32_t sig_value, int sig_op, int pe,

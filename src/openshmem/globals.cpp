@@ -12,6 +12,7 @@
 
 #include "base/posix.hpp"
 #include "openshmem/write_pause.hpp"
+#include "shmem/remap.hpp"
 
 namespace symra::openshmem {
 
@@ -19,6 +20,7 @@ SharedGlobals shared_globals;
 
 namespace {
 
+using shmem::Pages;
 using ProgramHeader = ElfW(Phdr);
 
 struct Segment {
@@ -91,18 +93,12 @@ __attribute__((no_sanitize("address", "thread"))) void copy_segment(std::byte* c
   }
 }
 
-enum class Pages : std::uint8_t { shared, moved };
-
-/// Puts the pages of `copy` at the segment's addresses. Shared ones stay where they were, too.
 void replace_segment(std::byte* copy, const Segment& segment, Pages pages) {
-  const std::size_t bytes = segment.pages.bytes;
-  if (mremap(place_in(copy, segment), pages == Pages::shared ? 0 : bytes, bytes,
-             MREMAP_MAYMOVE | MREMAP_FIXED, segment.data()) == MAP_FAILED) {
+  if (!shmem::remap(place_in(copy, segment), segment.data(), segment.pages.bytes, pages)) {
     // The old pages may be gone, and then not even an exit handler could run.
     std::perror("symra: error: cannot remap the program's global variables");
     _exit(EXIT_FAILURE);
   }
-  madvise(segment.data(), bytes, MADV_DODUMP);  // The heap is left out of core dumps.
 }
 
 void move_variables(std::byte* copy, Pages pages) {
@@ -116,6 +112,16 @@ void move_variables(std::byte* copy, Pages pages) {
     }
   }
 }
+
+void advise_variables(int advice) {
+  for (const Segment& segment : executable().segments) {
+    if (segment.writable) madvise(segment.data(), segment.pages.bytes, advice);
+  }
+}
+
+/// Makes MPI and UCX forget that they have registered the variables' pages with a network card: they watch
+/// for this advice. It loses no data as long as the pages are shared.
+void drop_registrations() { advise_variables(MADV_DONTNEED); }
 
 /// Null if there is no room.
 std::byte* map_private_copy() {
@@ -186,6 +192,8 @@ void share_globals(const Instance& instance) {
       variables.bytes, {.alignment = static_cast<std::size_t>(getpagesize()), .zeroed = true}));
   const std::lock_guard lock(remapping);
   move_variables(block, Pages::shared);
+  drop_registrations();
+  advise_variables(MADV_DODUMP);  // The heap is left out of core dumps.
   Window window = instance.view().heap;
   window.first += block - window.local;
   window.local = reinterpret_cast<std::byte*>(variables.first);
@@ -198,6 +206,7 @@ void unshare_globals() {
   if (shared_globals.variables.bytes == 0) return;
   std::byte* copy = map_private_copy();
   if (copy == nullptr) detail::fail_errno("get memory for the program's global variables");
+  drop_registrations();
   move_variables(copy, Pages::moved);
   unmap_remains(copy);
   shared_globals = {};

@@ -5,6 +5,7 @@
 // second is a mailbox, to which its successor adds its name and its predecessor adds the grant. A PE's name
 // is its number plus one, and its mailbox is zero whenever it is not in the queue.
 #include "openshmem/runtime.hpp"
+#include "shmem/waits.hpp"
 
 namespace symra::openshmem {
 namespace {
@@ -32,6 +33,7 @@ class Lock {
     if (instance_.compare_swap(last_, 0, pe_ + 1, home_) == 0) return true;
     // A polling loop must end when a peer dies, and a test that fails looks for that.
     (void)instance_.test(mailbox_, Compare::lt, 0);
+    shmem::count_poll();
     return false;
   }
 

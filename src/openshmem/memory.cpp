@@ -40,7 +40,7 @@ bool is_accessible(const Instance& instance, const void* address, int pe) {
 }
 
 void* mapped_copy(const Instance& instance, const void* address, int pe) {
-  if (!is_accessible(instance, address, pe) || instance.host_team().rank_of(pe) < 0) return nullptr;
+  if (!is_accessible(instance, address, pe) || !instance.reaches(pe, Link::mapped)) return nullptr;
   const bool is_own = pe == instance.pe() || Call::is_constant(address, 1);
   return const_cast<void*>(is_own ? address : instance.peer_pointer(Call::in_heap(address), pe));
 }

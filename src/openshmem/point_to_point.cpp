@@ -14,6 +14,7 @@ uint64_t shmem_signal_fetch(const uint64_t* sig_addr) {
   return or_end_job(__func__, [&](Runtime& own) {
     // A polling loop must end when a peer dies, and a test that fails looks for that.
     (void)own.instance.test(Call::in_heap(sig_addr), Compare::lt, 0);
+    shmem::count_poll();
     return detail::load_acquire(sig_addr);
   });
 }

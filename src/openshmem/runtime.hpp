@@ -91,6 +91,7 @@ struct Call : shmem::CallSite {
       return pe;
     return pe_of(team, pe);
   }
+  static std::optional<Link> link_to(int /*pe*/) { return std::nullopt; }
   template <class T>
   static T* in_heap(T* address) {
     return shared_globals.in_heap(address);

@@ -37,6 +37,7 @@ concept FrontCall = requires(const Call call, int* address, int pe, const std::e
   { Call::instance() } -> std::same_as<const Instance&>;  // throws if there is none
   { call.find(address, 1, pe) } -> std::same_as<int*>;    // as Window::find; null leaves it to the instance
   { call.instance_pe(pe) } -> std::same_as<int>;
+  { Call::link_to(pe) } -> std::same_as<std::optional<Link>>;
   { Call::in_heap(address) } -> std::same_as<int*>;
   { Call::is_constant(address, 1) } -> std::same_as<bool>;  // alike on all PEs, but not in the heap
   { Call::kDefers } -> std::convertible_to<bool>;           // whether _nbi calls may return early

@@ -48,6 +48,16 @@ void get_rows(const Instance& instance, void* target, const void* source, const 
   instance.get_2d(as_bytes(target), as_bytes(Call::in_heap(source)), bytes, pe);
 }
 
+/// Calls `transfer(route..., on)`, with a route if the front names a link. Such a transfer is then completed,
+/// since later calls may take another link, and must not overtake it.
+template <FrontCall Call, class Transfer>
+void on_chosen_link(const Instance& instance, int pe, OnStream on, Transfer transfer) {
+  const std::optional<Link> link = Call::link_to(pe);
+  if (!link) return transfer(on);
+  transfer(Route(*link), on);
+  instance.quiet(on);
+}
+
 enum class Return : std::uint8_t { when_done, at_once };
 
 template <FrontCall Call>
@@ -58,7 +68,9 @@ void get_bytes(const Instance& instance, void* target, const void* source, std::
   } else if (when == Return::at_once && Call::kDefers) {
     instance.get_nbi(as_bytes(target), as_bytes(Call::in_heap(source)), bytes, pe);
   } else {
-    instance.get(as_bytes(target), as_bytes(Call::in_heap(source)), bytes, pe);
+    on_chosen_link<Call>(instance, pe, {}, [&](auto... how) {
+      instance.get(as_bytes(target), as_bytes(Call::in_heap(source)), bytes, pe, how...);
+    });
   }
 }
 
@@ -78,7 +90,9 @@ __attribute__((noinline)) void put_by_instance(void* target, const void* source,
     if constexpr (kWhen == Return::at_once && Call::kDefers) {
       instance.put_nbi(own, as_bytes(source), call.bytes(count), call.instance_pe(pe));
     } else {
-      instance.put(own, as_bytes(source), call.bytes(count), call.instance_pe(pe));
+      on_chosen_link<Call>(instance, pe, {}, [&](auto... how) {
+        instance.put(own, as_bytes(source), call.bytes(count), call.instance_pe(pe), how...);
+      });
     }
   });
 }
@@ -117,9 +131,8 @@ __attribute__((noinline)) void on_ibput(void* target, const void* source, std::p
                                         std::ptrdiff_t source_stride, std::size_t length, std::size_t blocks,
                                         int pe, Call call) {
   const Strides strides{target_stride, source_stride, length, blocks};
-  if (void* remote = strides.is_plain() && source != nullptr
-                         ? call.find(target, strides.span(target_stride) * call.element_bytes, pe)
-                         : nullptr)
+  void* remote = strides.is_plain() ? find_short(target, strides.span(target_stride), pe, call) : nullptr;
+  if (remote != nullptr && source != nullptr)
     return copy_strided(remote, source, strides, call.element_bytes);
   guarded(call, [&](const Instance& instance) {
     instance.put_2d(as_bytes(Call::in_heap(target)), as_bytes(source), strides.in_bytes(call),
@@ -132,9 +145,9 @@ __attribute__((noinline)) void on_ibget(void* target, const void* source, std::p
                                         std::ptrdiff_t source_stride, std::size_t length, std::size_t blocks,
                                         int pe, Call call) {
   const Strides strides{target_stride, source_stride, length, blocks};
-  if (const void* remote = strides.is_plain() && target != nullptr
-                               ? call.find(source, strides.span(source_stride) * call.element_bytes, pe)
-                               : nullptr)
+  const void* remote =
+      strides.is_plain() ? find_short(source, strides.span(source_stride), pe, call) : nullptr;
+  if (remote != nullptr && target != nullptr)
     return copy_strided(target, remote, strides, call.element_bytes);
   guarded(call, [&](const Instance& instance) {
     get_rows<Call>(instance, target, source, strides.in_bytes(call), call.instance_pe(pe));
@@ -157,8 +170,11 @@ template <Word W, FrontCall Call>
 __attribute__((noinline)) void on_put_signal(void* target, const void* source, std::size_t count, void* word,
                                              W value, int op, int pe, Call call) {
   guarded(call, [&](const Instance& instance) {
-    instance.put_signal(as_bytes(Call::in_heap(target)), as_bytes(source), call.bytes(count),
-                        static_cast<W*>(Call::in_heap(word)), value, to_signal_op(op), call.instance_pe(pe));
+    on_chosen_link<Call>(instance, pe, {}, [&](auto... how) {
+      instance.put_signal(as_bytes(Call::in_heap(target)), as_bytes(source), call.bytes(count),
+                          static_cast<W*>(Call::in_heap(word)), value, to_signal_op(op), call.instance_pe(pe),
+                          how...);
+    });
   });
 }
 

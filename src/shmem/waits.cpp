@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <random>
+#include <thread>
 #include <vector>
 
 namespace symra::shmem {
@@ -122,8 +123,16 @@ std::size_t evaluate(const Instance& instance, const Watch& watch) {
     detail::fail(ErrorCode::invalid_argument, "the array of values is null");
   if (watch.count != 0 && watch.quantifier == Quantifier::some && watch.indices == nullptr)
     detail::fail(ErrorCode::invalid_argument, "the array for the indices is null");
-  return instance.device() == Device::cpu ? evaluate_on_host(instance, watch)
-                                          : evaluate_on_copies(instance, watch);
+  const std::size_t result = instance.device() == Device::cpu ? evaluate_on_host(instance, watch)
+                                                              : evaluate_on_copies(instance, watch);
+  if (result == empty_result(watch.quantifier)) count_poll();
+  return result;
+}
+
+void count_poll() {
+  constexpr unsigned kPollsPerTurn = 128;
+  thread_local unsigned polls = 0;
+  if (++polls % kPollsPerTurn == 0) std::this_thread::yield();
 }
 
 }  // namespace symra::shmem

@@ -35,6 +35,14 @@ struct Watch {
   Wanted wanted;
 };
 
+/// For a call that may be in a polling loop. Now and then it gives up the core, which the awaited PE may
+/// need.
+void count_poll();
+
+constexpr std::size_t empty_result(Quantifier quantifier) {
+  return quantifier == Quantifier::any ? kNoIndex : 0;
+}
+
 /// For all: 0 or 1. For any: an index or kNoIndex. For some: how many indices.
 std::size_t evaluate(const Instance& instance, const Watch& watch);
 
@@ -45,7 +53,7 @@ __attribute__((noinline)) std::size_t settle(Watch watch, Call call) {
     return evaluate(Call::instance(), watch);
   } catch (const std::exception& error) {
     call.report(error);
-    return watch.quantifier == Quantifier::any ? kNoIndex : 0;
+    return empty_result(watch.quantifier);
   }
 }
 

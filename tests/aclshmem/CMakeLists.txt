@@ -6,6 +6,7 @@ add_test(NAME aclshmem.calls COMMAND symra_cli run -n 3 $<TARGET_FILE:aclshmem_t
 add_test(NAME example.aclshmem_ring COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/by_hand.sh $<TARGET_FILE:example_aclshmem_ring>)
 add_test(NAME example.aclshmem_kernel COMMAND symra_cli run -n 3 $<TARGET_FILE:example_aclshmem_kernel>)
 set_tests_properties(aclshmem.calls example.aclshmem_ring example.aclshmem_kernel PROPERTIES LABELS fronts TIMEOUT 300)
+symra_network_test(aclshmem.network SYMRA_LINKS=network symra_cli run -n 3 $<TARGET_FILE:aclshmem_tests>)
 
 set(under_mps $<TARGET_FILE:symra_cli> run -n 3 --mps)
 symra_gpu_test(aclshmem.calls.cuda ${under_mps} $<TARGET_FILE:aclshmem_tests> --gtest_brief=1)

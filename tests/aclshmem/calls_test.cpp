@@ -151,6 +151,37 @@ TEST_F(AclShmem, TheSecondViewShowsLaterBlocks) {
   EXPECT_EQ(aclrtReleaseMemAddress(view), ACL_SUCCESS);
 }
 
+TEST_F(AclRuntime, EachEngineDeliversBeforeALaterSignal) {
+  for (const data_op_engine_type_t engine : {ACLSHMEM_DATA_OP_SDMA, ACLSHMEM_DATA_OP_ROCE}) {
+    aclshmemx_init_attr_t attr = attributes();
+    attr.option_attr.data_op_engine_type = engine;
+    const int code = aclshmemx_init_attr(ACLSHMEMX_INIT_WITH_MPI, &attr);
+    if (code == ACLSHMEM_NOT_SUPPORTED) GTEST_SKIP() << logged;
+    ASSERT_EQ(code, ACLSHMEM_SUCCESS) << logged;
+    const Instance& instance = aclshmem::instance();
+    EXPECT_EQ(instance.reaches(next, Link::network),
+              engine == ACLSHMEM_DATA_OP_ROCE || !instance.reaches(next, Link::mapped));
+
+    constexpr std::size_t kCount = 50'000;
+    auto* cells = zeros<std::int32_t>(2 * kCount);
+    auto* arrived = zeros<std::int32_t>(2);
+    const std::vector<std::int32_t> sent(kCount, me + 1);
+    aclshmem_int32_put_nbi(cells, sent.data(), kCount, next);
+    aclshmem_int32_p(arrived, 1, next);
+    aclshmem_signal_wait_until(arrived, ACLSHMEM_CMP_EQ, 1);
+    aclshmemx_putmem_on_stream(cells + kCount, cells, kCount * sizeof *cells, previous, stream);
+    aclshmemx_signal_op_on_stream(arrived + 1, 1, ACLSHMEM_SIGNAL_SET, previous, stream);
+    aclshmem_signal_wait_until(arrived + 1, ACLSHMEM_CMP_EQ, 1);
+    EXPECT_TRUE(to_host(cells + kCount, kCount) == sent);
+
+    std::vector<std::int32_t> got(kCount);
+    aclshmem_int32_get(got.data(), cells, kCount, next);
+    EXPECT_TRUE(got == sent);
+    EXPECT_EQ(aclrtSynchronizeStream(stream), ACL_SUCCESS);
+    EXPECT_EQ(aclshmem_finalize(), ACLSHMEM_SUCCESS) << logged;
+  }
+}
+
 void pass_through_frames(Block block, View view) {
   for (int pass = 0; pass < 3; ++pass) const Region region(block, view, 7);
   const Region named(block, view, "not a frame");
