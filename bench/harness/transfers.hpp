@@ -60,8 +60,7 @@ class TransferBench {
     fail(task, "unknown operation");
   }
 
-  /// The time per call. The target waits in the library's barrier, in case the library needs it to make
-  /// progress.
+  /// The time per call. The target waits in the library's barrier, where it may have to make progress.
   template <class Call>
   double sweep(long span, Call call) {
     const auto calls = [&, words = words_, local = local_.data()] {

@@ -8,8 +8,7 @@
 
 namespace symra::aclshmem {
 
-/// An instance's two heaps as ACLSHMEM has them: each of a fixed size, with a base that exists while it is
-/// empty.
+/// Two heaps as ACLSHMEM has them: each of a fixed size, with a base that exists even while it is empty.
 class Heaps {
  public:
   /// The SYMRA_HEAP_LIMIT that heaps of this size need. On the CPU the two share it.

@@ -19,12 +19,10 @@ bool overlap(const Arrays& arrays, std::size_t target_bytes, std::size_t source_
          (target - source < source_bytes || source - target < target_bytes);
 }
 
-/// Runs `move(target, source)`, a team's collective that puts this PE's own part `own_offset` bytes into the
-/// target.
+/// Runs `move(target, source)`, a team's collective that is in place if the source lies at `own_offset`.
 ///
 /// Other libraries check no lengths, and programs have come to pass neighbouring blocks that are too short
-/// for the team, and so overlap. Such a call works on copies, as long as it stays within the heap's last
-/// page.
+/// for the team, and so overlap. Such a call works on copies, if it stays within the heap's last page.
 template <class Move>
 void move_apart(const Arrays& arrays, std::size_t target_bytes, std::size_t source_bytes,
                 std::size_t own_offset, Move move) {

@@ -65,8 +65,7 @@ inline Runtime& runtime() {
 inline bool is_past_cleaning_up() { return has_ended_at_exit || shmem::is_exiting(); }
 
 // A team's handle is its number in the table plus one, so that the invalid handle is null. A context has no
-// state but its team: its handle is the team's, with a serial number in the upper half to tell it from
-// others.
+// state but its team: its handle is the team's, with a serial number in the upper half.
 inline int team_of(shmem_team_t team) { return static_cast<int>(detail::address_of(team) - 1); }
 inline int team_of(shmem_ctx_t context) { return static_cast<int>(detail::address_of(context) - 1); }
 inline shmem_team_t handle_of(int team) { return reinterpret_cast<shmem_team_t>(std::intptr_t{team} + 1); }

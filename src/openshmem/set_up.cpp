@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <cstring>
-#include <memory>
 
 #include "openshmem/runtime.hpp"
 #include "openshmem/variables.hpp"
@@ -60,8 +58,9 @@ void start() {
   const Instance& instance = current_runtime->instance;
   share_globals(instance);
   publish_heap_extent();
-  if (own_place) return;
+  const bool has_started_before = own_place.has_value();
   own_place = {instance.pe(), instance.pe_count()};
+  if (has_started_before) return;
   on_exit(end_at_exit, nullptr);
   pthread_atfork(nullptr, nullptr, forget_parent);
   if (instance.pe() == 0) print_requested_information();

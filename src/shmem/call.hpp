@@ -10,8 +10,7 @@
 #include "base/fail.hpp"
 #include "symra/instance.hpp"
 
-// The C functions are defined inside their front's namespace, where they do not inherit the headers'
-// visibility.
+// The C functions are defined inside their front's namespace, where the headers' visibility does not apply.
 #define SYMRA_BEGIN_C_API _Pragma("GCC visibility push(default)") extern "C" {
 #define SYMRA_END_C_API \
   }                     \

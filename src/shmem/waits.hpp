@@ -35,8 +35,7 @@ struct Watch {
   Wanted wanted;
 };
 
-/// For a call that may be in a polling loop. Now and then it gives up the core, which the awaited PE may
-/// need.
+/// For a call that may be in a polling loop. Now and then it yields, since the awaited PE may need the core.
 void count_poll();
 
 constexpr std::size_t empty_result(Quantifier quantifier) {

@@ -17,8 +17,7 @@ struct Set {
   [[nodiscard]] int pe_of(int rank) const { return start + (rank << log_stride); }
 };
 
-/// Calls `body(set, rank)` on the members of the world, which has a team behind it, and of sets that have
-/// none.
+/// Calls `body(set, rank)` on the members of the world, which has a team, and of sets that have none.
 void on_active_sets(const std::function<void(Set, int)>& body) {
   const int pes = shmem_n_pes();
   for (const Set set : {Set{0, 0, pes}, Set{1, 0, pes - 1}, Set{1, 1, pes / 2}, Set{2, 0, 1}}) {

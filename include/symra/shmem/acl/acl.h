@@ -3,8 +3,7 @@
 
 #include "../detail/types.h"
 
-// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size): this is C, with Ascend's
-// names
+// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size): C, with the original names
 typedef int aclError;
 #define ACL_SUCCESS 0
 #define ACL_ERROR_NONE 0

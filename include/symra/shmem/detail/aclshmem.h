@@ -4,8 +4,7 @@
 #include "../acl/acl.h"
 #include "families.h"
 
-// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size): this is C, with ACLSHMEM's
-// names
+// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size): C, with the original names
 #if defined(__cplusplus) && __cplusplus >= 201103L
 #define SYMRA_SHMEM_DEFAULT(...) = __VA_ARGS__
 #else
@@ -124,8 +123,7 @@ typedef struct {
   aclshmem_prof_block_t block_prof[ACLSHMEM_CYCLE_PROF_MAX_BLOCK];
 } aclshmem_prof_pe_t;
 
-/// Turns an encrypted passphrase into plain text. `plain_bytes` comes in as the room and goes out as the
-/// length.
+/// Decrypts a passphrase. `plain_bytes` comes in as the room and goes out as the length.
 #ifdef __cplusplus
 typedef int (*aclshmem_decrypt_handler)(const char* cipher, size_t cipher_bytes, char* plain,
                                         size_t& plain_bytes);
@@ -213,20 +211,21 @@ int aclshmemx_show_prof(void);
 
 // Transfers, waits and tests, for each of their types. A result goes to a pointer after the other arguments.
 // clang-format off
-#define SYMRA_ACLSHMEM_TRANSFERS(F, T, BYTES, N, S)                               \
+#define SYMRA_ACLSHMEM_TRANSFERS(F, T, BYTES, N, S)                                \
   SYMRA_SHMEM_CONTIGUOUS(F, T, BYTES, N, S) SYMRA_SHMEM_STRIDED(F, T, BYTES, N, S) \
   SYMRA_SHMEM_SIGNALLING(F, T, BYTES, N, S, void, int32_t)
-#define SYMRA_ACLSHMEM_TYPED_TRANSFERS(T, N, F) SYMRA_ACLSHMEM_TRANSFERS(F, T, sizeof(T), N, ) SYMRA_SHMEM_SCALARS(T, N, F)
+#define SYMRA_ACLSHMEM_TYPED_TRANSFERS(T, N, F) \
+  SYMRA_ACLSHMEM_TRANSFERS(F, T, sizeof(T), N, ) SYMRA_SHMEM_SCALARS(T, N, F)
 #define SYMRA_ACLSHMEM_SIZED_TRANSFERS(BITS, F) SYMRA_ACLSHMEM_TRANSFERS(F, void, (BITS) / 8, , BITS)
-#define SYMRA_ACLSHMEM_CALLS(F, WITH_RESULT)                   \
-  SYMRA_ACLSHMEM_RMA_TYPES(SYMRA_ACLSHMEM_TYPED_TRANSFERS, F)  \
-  SYMRA_SHMEM_WIDTHS(SYMRA_ACLSHMEM_SIZED_TRANSFERS, F)        \
-  SYMRA_SHMEM_CONTIGUOUS(F, void, 1, , mem)                    \
-  SYMRA_SHMEM_SIGNALLING(F, void, 1, x, mem, void, int32_t)    \
-  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_WAIT, F)               \
-  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_WAIT_UNTIL, F)         \
-  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_WAIT_ALL, F)           \
-  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_TEST, WITH_RESULT)     \
+#define SYMRA_ACLSHMEM_CALLS(F, WITH_RESULT)                  \
+  SYMRA_ACLSHMEM_RMA_TYPES(SYMRA_ACLSHMEM_TYPED_TRANSFERS, F) \
+  SYMRA_SHMEM_WIDTHS(SYMRA_ACLSHMEM_SIZED_TRANSFERS, F)       \
+  SYMRA_SHMEM_CONTIGUOUS(F, void, 1, , mem)                   \
+  SYMRA_SHMEM_SIGNALLING(F, void, 1, x, mem, void, int32_t)   \
+  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_WAIT, F)              \
+  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_WAIT_UNTIL, F)        \
+  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_WAIT_ALL, F)          \
+  SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_TEST, WITH_RESULT)    \
   SYMRA_ACLSHMEM_WAIT_TYPES(SYMRA_SHMEM_SEARCHES, WITH_RESULT)
 // clang-format on
 

@@ -20,13 +20,13 @@
 // clang-format off
 #define SYMRA_SHMEM_COPY(F, T, BYTES, NAME, OP) \
   F(void, NAME, OP, BYTES, (T* dest, const T* source, size_t nelems, int pe), (dest, source, nelems, pe))
-#define SYMRA_SHMEM_STRIDED_COPY(F, T, BYTES, NAME, OP)                                                    \
+#define SYMRA_SHMEM_STRIDED_COPY(F, T, BYTES, NAME, OP)                                                     \
   F(void, NAME, OP, BYTES, (T* dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe), \
     (dest, source, dst, sst, nelems, pe))
 // WORD is what the signal's address points to, and VALUE the type of its value.
-#define SYMRA_SHMEM_SIGNALLING_COPY(F, T, BYTES, NAME, OP, WORD, VALUE)                                    \
-  F(void, NAME, OP, BYTES,                                                                                 \
-    (T* dest, const T* source, size_t nelems, WORD* sig_addr, VALUE sig_value, int sig_op, int pe),        \
+#define SYMRA_SHMEM_SIGNALLING_COPY(F, T, BYTES, NAME, OP, WORD, VALUE)                             \
+  F(void, NAME, OP, BYTES,                                                                          \
+    (T* dest, const T* source, size_t nelems, WORD* sig_addr, VALUE sig_value, int sig_op, int pe), \
     (dest, source, nelems, sig_addr, sig_value, sig_op, pe))
 
 // N is a type's name, as in _int_put, and S a width, as in _put32. One of the two is empty.
@@ -46,24 +46,25 @@
   F(void, N##_p, _p, sizeof(T), (T* dest, T value, int pe), (dest, value, pe)) \
   F(T, N##_g, _g, sizeof(T), (const T* source, int pe), (source, pe))
 
-#define SYMRA_SHMEM_WAIT(T, N, F) F(void, N##_wait, _wait, sizeof(T), (T* ivar, T cmp_value), (ivar, cmp_value))
+#define SYMRA_SHMEM_WAIT(T, N, F) \
+  F(void, N##_wait, _wait, sizeof(T), (T* ivar, T cmp_value), (ivar, cmp_value))
 #define SYMRA_SHMEM_WAIT_UNTIL(T, N, F) \
   F(void, N##_wait_until, _wait_until, sizeof(T), (T* ivar, int cmp, T cmp_value), (ivar, cmp, cmp_value))
 #define SYMRA_SHMEM_TEST(T, N, F) \
   F(int, N##_test, _test, sizeof(T), (T* ivar, int cmp, T cmp_value), (ivar, cmp, cmp_value))
 
-#define SYMRA_SHMEM_OVER_ARRAY(F, R, T, N, OP)                                                             \
-  F(R, N##OP, OP, sizeof(T), (T* ivars, size_t nelems, const int* status, int cmp, T cmp_value),           \
-    (ivars, nelems, status, cmp, cmp_value))                                                               \
-  F(R, N##OP##_vector, OP##_vector, sizeof(T),                                                             \
-    (T* ivars, size_t nelems, const int* status, int cmp, const T* cmp_values),                            \
+#define SYMRA_SHMEM_OVER_ARRAY(F, R, T, N, OP)                                                   \
+  F(R, N##OP, OP, sizeof(T), (T* ivars, size_t nelems, const int* status, int cmp, T cmp_value), \
+    (ivars, nelems, status, cmp, cmp_value))                                                     \
+  F(R, N##OP##_vector, OP##_vector, sizeof(T),                                                   \
+    (T* ivars, size_t nelems, const int* status, int cmp, const T* cmp_values),                  \
     (ivars, nelems, status, cmp, cmp_values))
-#define SYMRA_SHMEM_OVER_ARRAY_WITH_INDICES(F, T, N, OP)                                                   \
-  F(size_t, N##OP, OP, sizeof(T),                                                                          \
-    (T* ivars, size_t nelems, size_t* indices, const int* status, int cmp, T cmp_value),                   \
-    (ivars, nelems, indices, status, cmp, cmp_value))                                                      \
-  F(size_t, N##OP##_vector, OP##_vector, sizeof(T),                                                        \
-    (T* ivars, size_t nelems, size_t* indices, const int* status, int cmp, const T* cmp_values),           \
+#define SYMRA_SHMEM_OVER_ARRAY_WITH_INDICES(F, T, N, OP)                                         \
+  F(size_t, N##OP, OP, sizeof(T),                                                                \
+    (T* ivars, size_t nelems, size_t* indices, const int* status, int cmp, T cmp_value),         \
+    (ivars, nelems, indices, status, cmp, cmp_value))                                            \
+  F(size_t, N##OP##_vector, OP##_vector, sizeof(T),                                              \
+    (T* ivars, size_t nelems, size_t* indices, const int* status, int cmp, const T* cmp_values), \
     (ivars, nelems, indices, status, cmp, cmp_values))
 
 #define SYMRA_SHMEM_WAIT_ALL(T, N, F) SYMRA_SHMEM_OVER_ARRAY(F, void, T, N, _wait_until_all)

@@ -39,9 +39,9 @@ void symra_shmem_no_such_type(void);
   SYMRA_SHMEM_SELECT(SYMRA_SHMEM_SECOND(__VA_ARGS__, 0), TYPES, SYMRA_SHMEM_CASE, OP)(__VA_ARGS__)
 #define SYMRA_SHMEM_IF_FIRST_IS(T, THEN, OTHERWISE, ...) \
   _Generic(SYMRA_SHMEM_FIRST(__VA_ARGS__, 0), T: THEN, default: OTHERWISE)(__VA_ARGS__)
-#define SYMRA_SHMEM_AFTER_CTX(TYPES, OP, ...)                                                      \
-  SYMRA_SHMEM_IF_FIRST_IS(shmem_ctx_t,                                                             \
-      SYMRA_SHMEM_SELECT(SYMRA_SHMEM_SECOND(__VA_ARGS__, 0), TYPES, SYMRA_SHMEM_CTX_CASE, OP),     \
+#define SYMRA_SHMEM_AFTER_CTX(TYPES, OP, ...)                                                  \
+  SYMRA_SHMEM_IF_FIRST_IS(shmem_ctx_t,                                                         \
+      SYMRA_SHMEM_SELECT(SYMRA_SHMEM_SECOND(__VA_ARGS__, 0), TYPES, SYMRA_SHMEM_CTX_CASE, OP), \
       SYMRA_SHMEM_SELECT(SYMRA_SHMEM_FIRST(__VA_ARGS__, 0), TYPES, SYMRA_SHMEM_CASE, OP), __VA_ARGS__)
 
 // NOLINTBEGIN(readability-identifier-naming): the specification's names
@@ -59,27 +59,43 @@ void symra_shmem_no_such_type(void);
 #define shmem_put_signal_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_RMA_TYPES, _put_signal_nbi, __VA_ARGS__)
 
 #define shmem_atomic_add(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_add, __VA_ARGS__)
-#define shmem_atomic_fetch_add(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_add, __VA_ARGS__)
-#define shmem_atomic_fetch_add_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_add_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_add(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_add, __VA_ARGS__)
+#define shmem_atomic_fetch_add_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_add_nbi, __VA_ARGS__)
 #define shmem_atomic_inc(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_inc, __VA_ARGS__)
-#define shmem_atomic_fetch_inc(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_inc, __VA_ARGS__)
-#define shmem_atomic_fetch_inc_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_inc_nbi, __VA_ARGS__)
-#define shmem_atomic_compare_swap(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_compare_swap, __VA_ARGS__)
-#define shmem_atomic_compare_swap_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_compare_swap_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_inc(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_inc, __VA_ARGS__)
+#define shmem_atomic_fetch_inc_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_fetch_inc_nbi, __VA_ARGS__)
+#define shmem_atomic_compare_swap(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_compare_swap, __VA_ARGS__)
+#define shmem_atomic_compare_swap_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_AMO_TYPES, _atomic_compare_swap_nbi, __VA_ARGS__)
 #define shmem_atomic_set(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_set, __VA_ARGS__)
-#define shmem_atomic_swap(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_swap, __VA_ARGS__)
-#define shmem_atomic_swap_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_swap_nbi, __VA_ARGS__)
-#define shmem_atomic_fetch(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_fetch, __VA_ARGS__)
-#define shmem_atomic_fetch_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_fetch_nbi, __VA_ARGS__)
+#define shmem_atomic_swap(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_swap, __VA_ARGS__)
+#define shmem_atomic_swap_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_swap_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_fetch, __VA_ARGS__)
+#define shmem_atomic_fetch_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_EXTENDED_AMO_TYPES, _atomic_fetch_nbi, __VA_ARGS__)
 #define shmem_atomic_and(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_and, __VA_ARGS__)
-#define shmem_atomic_fetch_and(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_and, __VA_ARGS__)
-#define shmem_atomic_fetch_and_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_and_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_and(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_and, __VA_ARGS__)
+#define shmem_atomic_fetch_and_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_and_nbi, __VA_ARGS__)
 #define shmem_atomic_or(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_or, __VA_ARGS__)
-#define shmem_atomic_fetch_or(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_or, __VA_ARGS__)
-#define shmem_atomic_fetch_or_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_or_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_or(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_or, __VA_ARGS__)
+#define shmem_atomic_fetch_or_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_or_nbi, __VA_ARGS__)
 #define shmem_atomic_xor(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_xor, __VA_ARGS__)
-#define shmem_atomic_fetch_xor(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_xor, __VA_ARGS__)
-#define shmem_atomic_fetch_xor_nbi(...) SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_xor_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_xor(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_xor, __VA_ARGS__)
+#define shmem_atomic_fetch_xor_nbi(...) \
+  SYMRA_SHMEM_AFTER_CTX(SYMRA_SHMEM_BITWISE_AMO_TYPES, _atomic_fetch_xor_nbi, __VA_ARGS__)
 #define shmem_add(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_AMO_TYPES, _add, __VA_ARGS__)
 #define shmem_fadd(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_AMO_TYPES, _fadd, __VA_ARGS__)
 #define shmem_inc(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_AMO_TYPES, _inc, __VA_ARGS__)
@@ -96,17 +112,21 @@ void symra_shmem_no_such_type(void);
 #define shmem_wait_until(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until, __VA_ARGS__)
 #define shmem_test(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test, __VA_ARGS__)
 #define shmem_wait_until_all(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_all, __VA_ARGS__)
-#define shmem_wait_until_all_vector(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_all_vector, __VA_ARGS__)
+#define shmem_wait_until_all_vector(...) \
+  SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_all_vector, __VA_ARGS__)
 #define shmem_wait_until_any(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_any, __VA_ARGS__)
-#define shmem_wait_until_any_vector(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_any_vector, __VA_ARGS__)
+#define shmem_wait_until_any_vector(...) \
+  SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_any_vector, __VA_ARGS__)
 #define shmem_wait_until_some(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_some, __VA_ARGS__)
-#define shmem_wait_until_some_vector(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_some_vector, __VA_ARGS__)
+#define shmem_wait_until_some_vector(...) \
+  SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _wait_until_some_vector, __VA_ARGS__)
 #define shmem_test_all(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_all, __VA_ARGS__)
 #define shmem_test_all_vector(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_all_vector, __VA_ARGS__)
 #define shmem_test_any(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_any, __VA_ARGS__)
 #define shmem_test_any_vector(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_any_vector, __VA_ARGS__)
 #define shmem_test_some(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_some, __VA_ARGS__)
-#define shmem_test_some_vector(...) SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_some_vector, __VA_ARGS__)
+#define shmem_test_some_vector(...) \
+  SYMRA_SHMEM_BY_FIRST(SYMRA_SHMEM_WAIT_TYPES, _test_some_vector, __VA_ARGS__)
 
 #define shmem_sync(...) SYMRA_SHMEM_IF_FIRST_IS(shmem_team_t, shmem_team_sync, shmem_sync, __VA_ARGS__)
 #define shmem_broadcast(...) SYMRA_SHMEM_BY_SECOND(SYMRA_SHMEM_RMA_TYPES, _broadcast, __VA_ARGS__)

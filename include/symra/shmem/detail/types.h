@@ -22,24 +22,24 @@
 #define SYMRA_SHMEM_REALS(X, A) X(float, _float, A) X(double, _double, A)
 #define SYMRA_SHMEM_COMPLEX(X, A) X(float _Complex, _complexf, A) X(double _Complex, _complexd, A)
 
-#define SYMRA_SHMEM_AMO_TYPES(X, Y, A)                                          \
-  SYMRA_SHMEM_SIGNED_WORDS(X, A) SYMRA_SHMEM_UNSIGNED_WORDS(X, A)               \
-  SYMRA_SHMEM_SIGNED_EXACT_WORDS(Y, A) SYMRA_SHMEM_UNSIGNED_EXACT_WORDS(Y, A)   \
+#define SYMRA_SHMEM_AMO_TYPES(X, Y, A)                                        \
+  SYMRA_SHMEM_SIGNED_WORDS(X, A) SYMRA_SHMEM_UNSIGNED_WORDS(X, A)             \
+  SYMRA_SHMEM_SIGNED_EXACT_WORDS(Y, A) SYMRA_SHMEM_UNSIGNED_EXACT_WORDS(Y, A) \
   Y(size_t, _size, A) Y(ptrdiff_t, _ptrdiff, A)
 #define SYMRA_SHMEM_EXTENDED_AMO_TYPES(X, Y, A) SYMRA_SHMEM_AMO_TYPES(X, Y, A) SYMRA_SHMEM_REALS(X, A)
-#define SYMRA_SHMEM_BITWISE_AMO_TYPES(X, Y, A)                                  \
+#define SYMRA_SHMEM_BITWISE_AMO_TYPES(X, Y, A) \
   SYMRA_SHMEM_UNSIGNED_WORDS(X, A) SYMRA_SHMEM_SIGNED_EXACT_WORDS(X, A) SYMRA_SHMEM_UNSIGNED_EXACT_WORDS(Y, A)
 #define SYMRA_SHMEM_WAIT_TYPES(X, Y, A) SYMRA_SHMEM_AMO_TYPES(X, Y, A) SYMRA_SHMEM_SHORTS(X, A)
 
-#define SYMRA_SHMEM_RMA_TYPES(X, Y, A)                                          \
-  SYMRA_SHMEM_EXTENDED_AMO_TYPES(X, Y, A) SYMRA_SHMEM_SHORTS(X, A)              \
-  X(char, _char, A) X(signed char, _schar, A) X(unsigned char, _uchar, A)       \
-  X(long double, _longdouble, A)                                                \
+#define SYMRA_SHMEM_RMA_TYPES(X, Y, A)                                    \
+  SYMRA_SHMEM_EXTENDED_AMO_TYPES(X, Y, A) SYMRA_SHMEM_SHORTS(X, A)        \
+  X(char, _char, A) X(signed char, _schar, A) X(unsigned char, _uchar, A) \
+  X(long double, _longdouble, A)                                          \
   SYMRA_SHMEM_SIGNED_EXACT_NARROW(Y, A) SYMRA_SHMEM_UNSIGNED_EXACT_NARROW(Y, A)
 #define SYMRA_SHMEM_SUM_TYPES(X, Y, A) SYMRA_SHMEM_RMA_TYPES(X, Y, A) SYMRA_SHMEM_COMPLEX(X, A)
-#define SYMRA_SHMEM_BITWISE_TYPES(X, Y, A)                                      \
-  SYMRA_SHMEM_BITWISE_AMO_TYPES(X, Y, A) SYMRA_SHMEM_SIGNED_EXACT_NARROW(X, A)  \
-  X(unsigned char, _uchar, A) X(unsigned short, _ushort, A)                     \
+#define SYMRA_SHMEM_BITWISE_TYPES(X, Y, A)                                     \
+  SYMRA_SHMEM_BITWISE_AMO_TYPES(X, Y, A) SYMRA_SHMEM_SIGNED_EXACT_NARROW(X, A) \
+  X(unsigned char, _uchar, A) X(unsigned short, _ushort, A)                    \
   SYMRA_SHMEM_UNSIGNED_EXACT_NARROW(Y, A) Y(size_t, _size, A)
 
 // The types of OpenSHMEM's active-set reductions.
