@@ -1,4 +1,4 @@
-foreach(name demo hello instances recovery)
+foreach(name demo hello instances links recovery)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE symra::symra)
 endforeach()

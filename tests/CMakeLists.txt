@@ -90,7 +90,7 @@ target_link_libraries(unit_tests PRIVATE test_support rapidcheck fmt::fmt)
 gtest_discover_tests(unit_tests PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1)
 
 # Each example checks its own results.
-foreach(run demo:2 hello:3 ring:1 ring:3 all_gather:1 all_gather:3 graph:3 instances:4 recovery:4)
+foreach(run demo:2 hello:3 ring:1 ring:3 all_gather:1 all_gather:3 graph:3 instances:4 links:3 recovery:4)
   string(REPLACE ":" ";" parts ${run})
   list(GET parts 0 name)
   list(GET parts 1 pes)
@@ -115,3 +115,4 @@ add_subdirectory(fuzz)
 add_subdirectory(openshmem)
 add_subdirectory(hosts)
 add_subdirectory(fused)
+include(cli/perf.cmake)

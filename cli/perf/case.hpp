@@ -1,11 +1,13 @@
 // One line of `symra perf`: what is asked for, and what comes back.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
+#include "perf/path.hpp"
 #include "symra/types.hpp"
 
 namespace symra::perf {
@@ -33,14 +35,34 @@ struct Case {
   bool in_place = false;
   Mode mode = Mode::blocking;
   std::size_t calls = 1;  ///< Timed together in each round.
+  Path path{};
+};
+
+/// How the blocks or threads that shared the work have fared.
+struct Breakdown {
+  int lanes = 0;
+  double slowest_seconds = 0;
+  double mean_seconds = 0;
+  std::array<double, 3> bytes_per_second{};  ///< By Link, while that link was at work.
+};
+
+struct RoundTimes {
+  double seconds = 0;
+  Breakdown parts{};
 };
 
 /// Times are per call, on the slowest PE.
 struct Result {
+  void divide_times(double divisor) {
+    for (double* seconds : {&median_seconds, &p99_seconds, &parts.slowest_seconds, &parts.mean_seconds})
+      *seconds /= divisor;
+  }
+
   std::size_t bytes;
   std::size_t rounds;
   double median_seconds;
   double p99_seconds;
+  Breakdown parts;  ///< This PE's medians.
 };
 
 }  // namespace symra::perf

@@ -1,5 +1,6 @@
 #include "perf/measure.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -36,6 +37,20 @@ class Batch {
   std::optional<Graph> graph_;
 };
 
+Breakdown medians_of(std::span<const Breakdown> rounds) {
+  const auto median = [&](auto figure) {
+    std::vector<double> values(rounds.size());
+    std::ranges::transform(rounds, values.begin(), figure);
+    return percentile(values, 0.5);
+  };
+  Breakdown medians{rounds.back().lanes, median(&Breakdown::slowest_seconds),
+                    median(&Breakdown::mean_seconds)};
+  for (std::size_t link = 0; link < medians.bytes_per_second.size(); ++link)
+    medians.bytes_per_second[link] =
+        median([&](const Breakdown& parts) { return parts.bytes_per_second[link]; });
+  return medians;
+}
+
 }  // namespace
 
 Result measure(const Instance& instance, Workload& workload, const Case& what, const Budget& budget) {
@@ -58,11 +73,14 @@ Result measure(const Instance& instance, Workload& workload, const Case& what, c
     instance.barrier();
     return seconds;
   };
+  std::vector<Breakdown> breakdowns;
   const auto checked_round = [&] {
     const double seconds = run_on_new_data(timed);
     if (single) run_on_new_data(*single);
     workload.check(round);
-    return seconds / static_cast<double>(what.calls);
+    const std::optional<RoundTimes> own = workload.own_times();
+    if (own) breakdowns.push_back(own->parts);
+    return own ? own->seconds : seconds;
   };
 
   const auto on_device = instance.allocate_local<double>(kMaxBatch);
@@ -73,7 +91,10 @@ Result measure(const Instance& instance, Workload& workload, const Case& what, c
   };
 
   const std::vector<double> times = sample_rounds(budget, checked_round, keep_largest);
-  return {workload.bytes(), times.size(), percentile(times, 0.5), percentile(times, 0.99)};
+  Result result{workload.bytes(), times.size(), percentile(times, 0.5), percentile(times, 0.99),
+                breakdowns.empty() ? Breakdown{} : medians_of(std::span(breakdowns).last(times.size()))};
+  result.divide_times(static_cast<double>(what.calls));
+  return result;
 }
 
 }  // namespace symra::perf

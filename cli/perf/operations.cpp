@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <vector>
 
+#include "perf/pair.hpp"
 #include "perf/pattern.hpp"
 #include "perf/transfer.hpp"
 #include "perf/words.hpp"
@@ -30,7 +32,9 @@ struct Setup {
         next((pe + 1) % pes),
         previous((pe + pes - 1) % pes),
         count(at_least_one(what.bytes, size_of(type))),
-        part(at_least_one(count, pes)) {}
+        part(at_least_one(count, pes)) {
+    if (what.path.is_named) route = what.path.links.front();
+  }
 
   /// Only a size of zero stays zero.
   static std::size_t at_least_one(std::size_t total, std::size_t unit) {
@@ -54,6 +58,7 @@ struct Setup {
   int previous;
   std::size_t count;
   std::size_t part;
+  std::optional<Route> route;
 };
 
 std::size_t sum_of_first(const Counts& counts, int n) {
@@ -185,7 +190,8 @@ Transfer put(const Setup& s) {
   transfer.remote_output = true;
   transfer.call = [s, bytes = in_bytes(shape, s.type)](Output output, Input input, std::size_t, OnStream on) {
     if constexpr (kLayout == Layout::contiguous) {
-      s.instance.put(output, input, bytes.columns, s.next, on);
+      s.route ? s.instance.put(output, input, bytes.columns, s.next, *s.route, on)
+              : s.instance.put(output, input, bytes.columns, s.next, on);
     } else {
       s.instance.put_2d(output, input, bytes, s.next, on);
     }
@@ -201,7 +207,8 @@ Transfer get(const Setup& s) {
   transfer.remote_input = true;
   transfer.call = [s, bytes = in_bytes(shape, s.type)](Output output, Input input, std::size_t, OnStream on) {
     if constexpr (kLayout == Layout::contiguous) {
-      s.instance.get(output, input, bytes.columns, s.next, on);
+      s.route ? s.instance.get(output, input, bytes.columns, s.next, *s.route, on)
+              : s.instance.get(output, input, bytes.columns, s.next, on);
     } else {
       s.instance.get_2d(output, input, bytes, s.next, on);
     }
@@ -228,8 +235,10 @@ Transfer put_signal(const Setup& s) {
     };
     const bool serves = s.pe % 2 == 0;
     if (!serves) wait();
-    s.instance.put_signal(output, input, s.count * size_of(s.type), flag->data(), number, SignalOp::set,
-                          partner, on);
+    const std::size_t bytes = s.count * size_of(s.type);
+    s.route ? s.instance.put_signal(output, input, bytes, flag->data(), number, SignalOp::set, partner,
+                                    *s.route, on)
+            : s.instance.put_signal(output, input, bytes, flag->data(), number, SignalOp::set, partner, on);
     if (serves) wait();
   };
   return transfer;
@@ -240,6 +249,21 @@ std::unique_ptr<Workload> make(const Instance& instance, const Case& what) {
   return make_workload(instance, what, kDescribe(Setup(instance, what)));
 }
 
+template <Pace kPace, bool kGets = false, Sharing kSharing = Sharing::bytes>
+std::unique_ptr<Workload> make_for_pair(const Instance& instance, const Case& what) {
+  const std::size_t count = Setup(instance, what).count;
+  return make_workload(instance, what, pair_transfer(instance, what, {kPace, kGets, kSharing}, count));
+}
+
+constexpr Traits for_pair(Traits traits, LinkUse links = LinkUse::one) {
+  traits.streams = false;
+  traits.links = links;
+  traits.pair = true;
+  return traits;
+}
+
+constexpr Traits kBulk = {.fills_link = true, .most_calls = 1024};
+constexpr Traits kStripe = for_pair({.fills_link = true, .sizes = "4K:64M:4"}, LinkUse::stripe);
 constexpr Traits kReduction = {.reduces = true, .in_place = true};
 constexpr Traits kExchange = {.in_place = true};
 constexpr Traits kFetch = {.arrays = false, .streams = false, .repeats = true};
@@ -254,16 +278,25 @@ constexpr Operation kOperations[] = {
     {"all-to-all-uneven", kExchange, make<all_to_all_uneven>},
     {"broadcast", kExchange, make<broadcast>},
     {"barrier", {.arrays = false, .repeats = true}, make<barrier>},
-    {"put", {}, make<put<Layout::contiguous>>},
-    {"get", {}, make<get<Layout::contiguous>>},
+    {"put", {.links = LinkUse::one}, make<put<Layout::contiguous>>},
+    {"get", {.links = LinkUse::one}, make<get<Layout::contiguous>>},
     {"put-strided", {}, make<put<Layout::strided>>},
     {"get-strided", {}, make<get<Layout::strided>>},
     {"put-2d", {}, make<put<Layout::rows>>},
     {"get-2d", {}, make<get<Layout::rows>>},
-    {"put-signal", {.legs = 2}, make<put_signal>},
+    {"put-signal", {.legs = 2, .links = LinkUse::one}, make<put_signal>},
     {"put-value", {.arrays = false, .repeats = true}, make_put_value},
     {"get-value", kFetch, make_get_value},
     {"fetch-add", kFetch, make_fetch_add},
+    {"ping-pong", for_pair({.legs = 2}), make_for_pair<Pace::ping_pong>},
+    {"put-post", for_pair({.completes = false, .sizes = "8,64:1M:4"}), make_for_pair<Pace::post>},
+    {"put-bandwidth", for_pair(kBulk), make_for_pair<Pace::burst>},
+    {"get-bandwidth", for_pair(kBulk), make_for_pair<Pace::burst, true>},
+    {"message-rate", for_pair({.fills_link = true, .most_calls = 4096, .sizes = "8:512:4"}),
+     make_for_pair<Pace::burst, false, Sharing::calls>},
+    {"two-links", for_pair(kBulk, LinkUse::two), make_for_pair<Pace::burst>},
+    {"put-striped", kStripe, make_for_pair<Pace::one_by_one>},
+    {"get-striped", kStripe, make_for_pair<Pace::one_by_one, true>},
 };
 
 }  // namespace

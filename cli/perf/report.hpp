@@ -25,10 +25,13 @@ struct Record {
   Result result;
 };
 
+/// Such as " from kernel over mapped+network". Empty if the operation has no choice to speak of.
+std::string describe(const Traits& traits, const Path& path);
+
 /// Prints records as they come, and saves them all at the end.
 class Report {
  public:
-  /// Throws if a file cannot be written.
+  /// Throws if a file cannot be written. What it holds stays until save().
   explicit Report(ReportPaths paths);
 
   void add(const Record& record);

@@ -5,27 +5,20 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.hpp"
 #include "symra/error.hpp"
 #include "symra/names.hpp"
 
 namespace symra::perf {
 namespace {
 
+using detail::split;
+
 /// Beyond any machine, and small enough that no count worked out from it overflows.
 constexpr std::size_t kLargestSize = std::size_t{1} << 50;
 
 [[noreturn]] void refuse(std::string_view text, std::string_view cause) {
   throw Error(ErrorCode::invalid_argument, fmt::format("\"{}\" {}", text, cause));
-}
-
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> fields;
-  for (std::size_t first = 0; first <= text.size();) {
-    const std::size_t last = std::min(text.find(separator, first), text.size());
-    fields.push_back(text.substr(first, last - first));
-    first = last + 1;
-  }
-  return fields;
 }
 
 std::size_t parse_size(std::string_view text) {
@@ -60,6 +53,20 @@ std::vector<std::size_t> parse_sizes(std::string_view text) {
     sizes.push_back(max);
   }
   return sizes;
+}
+
+std::vector<double> parse_ratio(std::string_view text) {
+  constexpr double kLargestShare = 1e9;
+  std::vector<double> shares;
+  if (detail::to_lower(detail::trim(text)) == "measured") return shares;
+  for (const std::string_view field : split(text, ':')) {
+    const auto share = detail::parse_quantity<double>(field);
+    const bool is_share = share && share->unit.empty() && share->number > 0 && share->number <= kLargestShare;
+    shares.push_back(is_share ? share->number : 0);
+  }
+  if (shares.size() < 2 || std::ranges::min(shares) == 0)
+    refuse(text, "is neither \"measured\" nor a share above zero for each link, such as 3:2");
+  return shares;
 }
 
 }  // namespace symra::perf

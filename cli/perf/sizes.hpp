@@ -10,4 +10,7 @@ namespace symra::perf {
 /// range always ends with MAX. Throws an Error that names what is wrong.
 std::vector<std::size_t> parse_sizes(std::string_view text);
 
+/// Reads shares such as "3:2". "measured" gives none.
+std::vector<double> parse_ratio(std::string_view text);
+
 }  // namespace symra::perf

@@ -7,12 +7,13 @@
 
 #include "perf/case.hpp"
 #include "perf/operations.hpp"
+#include "perf/plan.hpp"
 #include "perf/report.hpp"
 #include "perf/sampling.hpp"
 
 namespace symra::perf {
 
-/// What is left empty is chosen by the settings, the device or the size.
+/// What is left empty is chosen by the settings, the device, the operation or the size.
 struct Sweep {
   std::vector<const Operation*> operations;
   std::vector<std::size_t> sizes;
@@ -24,6 +25,7 @@ struct Sweep {
   std::optional<Algorithm> algorithm;
   std::optional<Mode> mode;
   std::optional<std::size_t> calls;
+  PathOptions path_options;
   Budget budget;
   ReportPaths paths;
 };

@@ -37,10 +37,17 @@ class TransferWorkload : public Workload {
   }
 
   void run(std::size_t calls, OnStream on) override {
+    if (transfer_.timed_round) {
+      own_times_ = transfer_.timed_round(output_, input_);
+      return;
+    }
     for (std::size_t number = 1; number <= calls; ++number) transfer_.call(output_, input_, number, on);
   }
 
+  [[nodiscard]] std::optional<RoundTimes> own_times() const override { return own_times_; }
+
   void check(std::uint64_t round) override {
+    if (transfer_.parts.empty()) return;
     if (!mirror_.empty()) instance_.copy(mirror_.data(), output_, output_buffer_.end() - output_);
     const std::byte* host = mirror_.empty() ? output_ : mirror_.data();
     for (const Transfer::Part& part : transfer_.parts) {
@@ -68,6 +75,7 @@ class TransferWorkload : public Workload {
   std::byte* output_;
   std::byte* input_;
   std::vector<std::byte> mirror_;  ///< Stands in for memory that the host cannot touch.
+  std::optional<RoundTimes> own_times_;
 };
 
 }  // namespace

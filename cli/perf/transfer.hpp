@@ -37,6 +37,9 @@ struct Transfer {
 
   /// `number` counts the calls since the last reset, from 1.
   std::function<void(std::byte* output, const std::byte* input, std::size_t number, OnStream on)> call{};
+  /// If set, it takes the place of `call`: it makes all calls of a round, and times them.
+  using TimedRound = std::function<RoundTimes(std::byte* output, const std::byte* input)>;
+  TimedRound timed_round{};
   /// Runs before each round, if set.
   std::function<void()> reset{};
 };

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 
+#include "perf/case.hpp"
 #include "symra/stream.hpp"
 
 namespace symra::perf {
@@ -27,6 +29,8 @@ class Workload {
   virtual void prepare(std::uint64_t round) = 0;
   /// Makes or queues the calls. This is what is timed.
   virtual void run(std::size_t calls, OnStream on) = 0;
+  /// The times of the last run(), if the workload takes them itself.
+  [[nodiscard]] virtual std::optional<RoundTimes> own_times() const { return std::nullopt; }
   /// Throws WrongResult.
   virtual void check(std::uint64_t round) = 0;
 };
