@@ -42,6 +42,7 @@ def mpis_on_tcp(source: str) -> list[Callable[[Peers], list[Contender]]]:
 
     def intel_mpi(peers: Peers) -> list[Contender]:
         on_tcp = {"I_MPI_FABRICS": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+        on_tcp["I_MPI_COLL_INTRANODE"] = "pt2pt"  # or its collectives would still use shared memory
         return [peers.intel_mpi(source).set_up("intel", I_MPI_PIN_DOMAIN="core", **on_tcp)]
 
     return [open_mpi, mpich, intel_mpi]
