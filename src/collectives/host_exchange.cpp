@@ -17,7 +17,7 @@ bool HostExchange::finish_round() {
 
 // Bruck's pattern: before a round each host holds the blocks of the `held` hosts that end with itself, and it
 // passes them to radix - 1 others. With a radix of all hosts, that is one direct round.
-bool HostExchange::all_gather(const BlockOfHost& block) {
+bool HostExchange::all_gather(BlockOfHost block) {
   std::size_t longest = 0;
   for (int host = 0; host < hosts(); ++host) longest = larger(longest, block(host).bytes);
   const int radix = longest <= kLatencyBoundBytes ? 4 : hosts();
@@ -35,11 +35,17 @@ bool HostExchange::all_gather(const BlockOfHost& block) {
   return true;
 }
 
-bool HostExchange::all_to_all(const BlockOfHost& outgoing, const BlockOfHost& incoming) {
+bool HostExchange::all_to_all(BlockOfHost outgoing, BlockOfHost incoming) {
   for (int distance = 1; distance < hosts(); ++distance) {
     send(leaders_[host_at(distance)], outgoing(host_at(distance)), call_);
     receive(leaders_[host_at(-distance)], incoming(host_at(-distance)), call_);
   }
+  return finish_round();
+}
+
+bool HostExchange::swap(HostBlock outgoing, std::size_t bytes, const Consumer& consumer) {
+  send(leaders_[1 - host_], outgoing, call_);
+  receives_.push_back({leaders_[1 - host_], nullptr, bytes, call_, &consumer});
   return finish_round();
 }
 

@@ -4,9 +4,9 @@
 // where calls differ, some host finds out from its predecessor, and none succeeds.
 #pragma once
 
-#include <functional>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "links/network/network.hpp"
 
 namespace symra::detail {
@@ -17,7 +17,7 @@ struct HostBlock {
 };
 
 /// The block that belongs to a host, or goes to one, or comes from one.
-using BlockOfHost = std::function<HostBlock(int host)>;
+using BlockOfHost = FunctionRef<HostBlock(int host)>;
 
 class HostExchange {
  public:
@@ -35,9 +35,11 @@ class HostExchange {
   // Each returns false if the instance has failed.
 
   /// Every host gets every host's block. Short ones take logarithmic rounds.
-  bool all_gather(const BlockOfHost& block);
+  bool all_gather(BlockOfHost block);
   /// Every host sends to every other, in one round.
-  bool all_to_all(const BlockOfHost& outgoing, const BlockOfHost& incoming);
+  bool all_to_all(BlockOfHost outgoing, BlockOfHost incoming);
+  /// Between two hosts. The `bytes` that come go to `consumer`.
+  bool swap(HostBlock outgoing, std::size_t bytes, const Consumer& consumer);
   bool barrier();
 
   // For patterns of the caller's own.

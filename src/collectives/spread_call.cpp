@@ -74,8 +74,8 @@ bool SpreadCall::share(std::byte* output, const std::byte* input, std::size_t by
 }
 
 std::size_t SpreadCall::piece_bytes(int parts) {
-  constexpr std::size_t kShortest = 64 * kKiB;
-  return larger(round_up(kPieceBytes / parts, Span::kShareGrain), kShortest);
+  static_assert(kPacketPayloadBytes % Span::kShareGrain == 0);
+  return round_up(kPieceBytes / parts, kPacketPayloadBytes);
 }
 
 }  // namespace symra::detail

@@ -53,7 +53,7 @@ struct SpreadLane {
 class SpreadCall {
  public:
   /// About how much a member sends in one piece.
-  static constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+  static constexpr std::size_t kPieceBytes = 4 * kMaxPayloadBytes;
 
   /// `neighbours` is the team of the members on this host.
   SpreadCall(const Grouping& members, const TeamView& neighbours, SpreadLane& state, int lane,

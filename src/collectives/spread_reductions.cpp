@@ -116,17 +116,27 @@ bool SpreadCall::combine_hosts(const Arithmetic& arithmetic, const std::byte* pa
     if (scatters) return {members_.starts[host] * part_bytes, members_.members_of(host) * part_bytes};
     return {0, call_.operation == Operation::allreduce || members_.host_of[call_.root] == host ? total : 0};
   };
-  // Short operands go whole to all. Long ones go only to the host that reduces them, in shares if that saves
-  // bytes.
-  const bool gathers = total <= HostExchange::kLatencyBoundBytes && hosts > 4;
-  const bool in_shares = !scatters && hosts > 2 && total > HostExchange::kLatencyBoundBytes;
-  const auto reduced_by = [&](int host) {
-    return in_shares ? Span{0, total}.share(host, hosts) : wanted_by(host);
-  };
   const auto cut = [](const std::byte* buffer, Span span) {
     return HostBlock{const_cast<std::byte*>(buffer) + span.offset, span.bytes};
   };
+  VectorCode::ReduceLoop* reduce = vector_code().reduce[static_cast<int>(arithmetic.type)];
+  if (hosts == 2) {
+    // The other operand is reduced as it comes, which saves copying it.
+    return exchange_.swap(cut(partial, wanted_by(1 - own)), wanted_by(own).bytes,
+                          [&](Span part, const std::byte* theirs) {
+                            const std::byte* sources[] = {theirs, theirs};
+                            sources[own] = partial + wanted_by(own).offset + part.offset;
+                            reduce(arithmetic.op, sources, 2, {0, part.bytes}, result + part.offset);
+                          });
+  }
 
+  // Short operands go whole to all. Long ones go only to the host that reduces them, each host a share.
+  const bool is_short = total <= HostExchange::kLatencyBoundBytes;
+  const bool gathers = is_short && hosts > 4;
+  const bool in_shares = !scatters && !is_short;
+  const auto reduced_by = [&](int host) {
+    return in_shares ? Span{0, total}.share(host, hosts) : wanted_by(host);
+  };
   const Span mine = reduced_by(own);
   const Span arriving = gathers ? Span{0, total} : mine;
   const std::size_t pitch = round_up(arriving.bytes, Span::kShareGrain);
@@ -140,9 +150,8 @@ bool SpreadCall::combine_hosts(const Arithmetic& arithmetic, const std::byte* pa
 
   const std::byte* sources[kMaxPes];
   for (int host = 0; host < hosts; ++host) sources[host] = from(host).data;
-  vector_code().reduce[static_cast<int>(arithmetic.type)](arithmetic.op, sources, hosts,
-                                                          {mine.offset - arriving.offset, mine.bytes},
-                                                          result + (in_shares ? mine.offset : 0));
+  reduce(arithmetic.op, sources, hosts, {mine.offset - arriving.offset, mine.bytes},
+         result + (in_shares ? mine.offset : 0));
   return !in_shares ||
          exchange_.all_to_all(
              [&](int host) { return wanted_by(host).bytes != 0 ? cut(result, mine) : HostBlock{}; },

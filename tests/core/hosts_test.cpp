@@ -16,7 +16,7 @@ Options on_hosts(std::string_view hosts) {
 class HostLayout : public ::testing::TestWithParam<std::string> {};
 
 // Blocks of unequal size, interleaved ones, and enough hosts for a second round of Bruck's pattern.
-INSTANTIATE_TEST_SUITE_P(Hosts, HostLayout, ::testing::Values("aaabb", "abcab", "abcdeff", "abcdef"),
+INSTANTIATE_TEST_SUITE_P(Hosts, HostLayout, ::testing::Values("ab", "aaabb", "abcab", "abcdeff", "abcdef"),
                          [](const auto& layout) { return layout.param; });
 
 TEST_P(HostLayout, EveryCollectiveMatchesTheReference) {
@@ -30,7 +30,8 @@ TEST_P(HostLayout, EveryCollectiveMatchesTheReference) {
       const bool has_parts = kind >= static_cast<int>(Kind::reduce_scatter) && Kind(kind) != Kind::broadcast;
       for (const std::size_t count : std::span(counts).first(has_parts ? 5 : 6)) {
         for (int repeat = 0; repeat < (count < 10'000 ? 3 : 1); ++repeat, ++seed)
-          checker.run(instance.world(), {Kind(kind), count, Placement(seed * 3 % kPlacements), DataType::f32, ReduceOp::sum, seed});
+          checker.run(instance.world(), {Kind(kind), count, Placement(seed * 3 % kPlacements), DataType::f32,
+                                         ReduceOp::sum, seed});
       }
     }
   };
@@ -42,11 +43,13 @@ TEST_P(HostLayout, NothingIsRoundedBetweenHosts) {
   const auto body = [&](Instance& instance) {
     const Checker checker(instance, std::size_t{8} * 5003 * size);
     std::uint64_t seed = 0;
-    for (const DataType type : {DataType::i8, DataType::u64, DataType::f16, DataType::bf16, DataType::f32, DataType::f64}) {
+    for (const DataType type :
+         {DataType::i8, DataType::u64, DataType::f16, DataType::bf16, DataType::f32, DataType::f64}) {
       for (const ReduceOp op : {ReduceOp::sum, ReduceOp::product, ReduceOp::max, ReduceOp::average}) {
         for (const Kind kind : {Kind::allreduce, Kind::reduce, Kind::reduce_scatter}) {
           ++seed;
-          checker.run(instance.world(), {kind, seed % 2 == 0 ? 19U : 5003U, Placement(seed % kPlacements), type, op, seed});
+          checker.run(instance.world(),
+                      {kind, seed % 2 == 0 ? 19U : 5003U, Placement(seed % kPlacements), type, op, seed});
         }
       }
     }
@@ -70,7 +73,8 @@ TEST(Hosts, OnlyNeighboursAreMapped) {
       if (is_neighbour) {
         *instance.peer_pointer(&words[instance.pe()], pe) = 10 * pe;
       } else {
-        expect_error(ErrorCode::unsupported, {"peer_pointer", "only over the network"}, [&] { (void)instance.peer_pointer(words.data(), pe); });
+        expect_error(ErrorCode::unsupported, {"peer_pointer", "only over the network"},
+                     [&] { (void)instance.peer_pointer(words.data(), pe); });
         instance.put_value(&words[instance.pe()], 10 * pe, pe);
       }
     }
@@ -84,7 +88,8 @@ TEST(Hosts, TheMappedPolicyRefusesThem) {
   on_job(2, [](Options options) {
     options.links = LinkPolicy::mapped;
     options.pretend_hosts = {0, 1};
-    expect_error(ErrorCode::invalid_setting, {"SYMRA_LINKS", "several hosts"}, [&] { const Instance instance(options); });
+    expect_error(ErrorCode::invalid_setting, {"SYMRA_LINKS", "several hosts"},
+                 [&] { const Instance instance(options); });
   });
 }
 
@@ -119,7 +124,8 @@ TEST(Hosts, ABarrierOfOneHostCompletesPutsToAnother) {
 TEST(Hosts, TransfersLongerThanAMessageKeepTheirShape) {
   const auto body = [](Instance& instance) {
     const int peer = 1 - instance.pe();
-    for (const Shape2d shape : {Shape2d{3, 100'003, 100'010, 100'004}, Shape2d{200'001, 1, 3, 2}, Shape2d{1, 3'000'017, 0, 0}}) {
+    for (const Shape2d shape :
+         {Shape2d{3, 100'003, 100'010, 100'004}, Shape2d{200'001, 1, 3, 2}, Shape2d{1, 3'000'017, 0, 0}}) {
       const std::size_t room = (shape.rows * shape.target_pitch) + shape.columns;
       const auto remote = instance.allocate<int>(room);
       const std::vector<int> values = sequence(room, 1);
@@ -127,11 +133,13 @@ TEST(Hosts, TransfersLongerThanAMessageKeepTheirShape) {
       std::vector<int> expected_back(room);
       for (std::size_t row = 0; row < shape.rows; ++row) {
         std::copy_n(&values[row * shape.source_pitch], shape.columns, &expected[row * shape.target_pitch]);
-        std::copy_n(&values[row * shape.source_pitch], shape.columns, &expected_back[row * shape.source_pitch]);
+        std::copy_n(&values[row * shape.source_pitch], shape.columns,
+                    &expected_back[row * shape.source_pitch]);
       }
       std::vector<int> back(room);
       instance.put_2d(remote.data(), values.data(), shape, peer);
-      instance.get_2d(back.data(), remote.data(), {shape.rows, shape.columns, shape.source_pitch, shape.target_pitch}, peer);
+      instance.get_2d(back.data(), remote.data(),
+                      {shape.rows, shape.columns, shape.source_pitch, shape.target_pitch}, peer);
       EXPECT_TRUE(back == expected_back) << shape.rows << " rows";
       instance.barrier();
       EXPECT_TRUE(download(instance, remote) == expected) << shape.rows << " rows";

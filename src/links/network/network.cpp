@@ -1,6 +1,7 @@
 // The half of the link that makes requests. service.cpp deals with what arrives.
 #include "links/network/network.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "symra/kernel/detail/remote.hpp"
@@ -123,7 +124,9 @@ void Network::put(const Access& access, Completion completion) {
     const bool is_urgent = tile.update.action > WordAction::store || tile.kind == Access::Kind::packet;
     is_urgent ? courier_.send(pe) : courier_.send_soon(pe);
   };
-  access.bytes.rows != 0 ? for_each_tile(access, kMaxPayloadBytes, send) : send(access);
+  access.bytes.rows != 0
+      ? for_each_tile(access, payload_limit(access.bytes.rows * access.bytes.columns), send)
+      : send(access);
   if (lent_until != 0 && completion != Completion::at_quiet)
     await(access.name, pe, [&] { return courier_.has_sent(pe, lent_until); });
 }
@@ -152,7 +155,7 @@ void Network::get(const Access& access, Completion completion) {
   const int pe = access.remote_pe;
   std::uint64_t last = 0;
   if (access.bytes.rows == 0) return;
-  for_each_tile(access, kMaxPayloadBytes, [&](const Access& tile) {
+  for_each_tile(access, payload_limit(access.bytes.rows * access.bytes.columns), [&](const Access& tile) {
     const Place place = place_of(tile.source);
     std::unique_lock guard(courier_);
     if (halted_) return;
@@ -233,27 +236,32 @@ void Network::quiet(int next_pe) {
 
 bool Network::exchange(std::uint64_t channel, std::span<const Parcel> sends, std::span<Parcel> receives) {
   Courier::Ticket tickets[kMaxPes];
-  {
-    const std::lock_guard guard(courier_);
-    if (halted_) return false;
-    for (const Parcel& parcel : sends) parcels_.write(channel, parcel);
-    for (const Parcel& parcel : sends) {
-      tickets[parcel.pe] = peers_[parcel.pe].lent_until = courier_.ticket(parcel.pe);
-      courier_.send(parcel.pe);
-    }
-    for (Parcel& parcel : receives) parcels_.expect(channel, parcel);
-  }
-  bool complete = true;
-  for (const Parcel& parcel : receives) {
-    complete = complete &&
-               wait(monitor_, {parcel.call, parcel.pe}, [&] { return load_acquire(&parcel.missing) == 0; });
-  }
+  const auto await_each = [&](auto parcels, auto is_done) {
+    const bool complete = std::ranges::all_of(parcels, [&](const Parcel& parcel) {
+      return wait(monitor_, {parcel.call, parcel.pe}, [&] { return is_done(parcel); });
+    });
+    if (!complete) halt();
+    return complete;
+  };
+  const auto is_sent = [&](const Parcel& parcel) { return courier_.has_sent(parcel.pe, tickets[parcel.pe]); };
+
+  std::unique_lock guard(courier_);
+  if (halted_) return false;
+  for (const Parcel& parcel : sends) parcels_.write(channel, parcel);
   for (const Parcel& parcel : sends) {
-    complete = complete && wait(monitor_, {parcel.call, parcel.pe},
-                                [&] { return courier_.has_sent(parcel.pe, tickets[parcel.pe]); });
+    tickets[parcel.pe] = peers_[parcel.pe].lent_until = courier_.ticket(parcel.pe);
+    courier_.send(parcel.pe);
   }
-  if (!complete) halt();
-  return complete;
+  if (std::ranges::any_of(receives, &Parcel::consumer) && !std::ranges::all_of(sends, is_sent)) {
+    guard.unlock();
+    if (!await_each(sends, is_sent)) return false;
+    guard.lock();
+    if (halted_) return false;
+  }
+  for (Parcel& parcel : receives) parcels_.expect(channel, parcel);
+  guard.unlock();
+  return await_each(receives, [](const Parcel& parcel) { return load_acquire(&parcel.missing) == 0; }) &&
+         await_each(sends, is_sent);
 }
 
 void Network::halt() {

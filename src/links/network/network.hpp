@@ -41,7 +41,8 @@ class Network final : Courier::Recipient {
   std::uint64_t perform(const Access& access, Completion completion);
   /// Completes this PE's accesses, but for those to `next_pe` if that is reached only over the network.
   void quiet(int next_pe = kMapped);
-  /// Returns when all have been sent and received. False if the instance has failed.
+  /// Returns when all have been sent and received. A consumer may overwrite what is sent, so it is called
+  /// only when that is done. False if the instance has failed.
   bool exchange(std::uint64_t channel, std::span<const Parcel> sends, std::span<Parcel> receives);
 
   void poll() { courier_.poll(); }

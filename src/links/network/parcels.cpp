@@ -11,8 +11,10 @@ template <class Visit>
 void for_each_part(const Parcel& parcel, Visit visit) {
   std::size_t done = 0;
   do {
-    visit(Span{0, parcel.bytes}.part(done, kMaxPayloadBytes));
-  } while ((done += kMaxPayloadBytes) < parcel.bytes);
+    const Span part = Span{0, parcel.bytes}.part(done, payload_limit(parcel.bytes - done));
+    visit(part);
+    done += part.bytes;
+  } while (done < parcel.bytes);
 }
 
 }  // namespace
@@ -31,8 +33,8 @@ void ParcelPost::write(std::uint64_t channel, const Parcel& parcel) {
 
 void ParcelPost::expect(std::uint64_t channel, Parcel& parcel) {
   Sender& sender = senders_[parcel.pe];
-  parcel.missing = static_cast<std::uint32_t>(larger(divide_up(parcel.bytes, kMaxPayloadBytes), 1));
   for_each_part(parcel, [&](Span part) {
+    ++parcel.missing;
     const auto early = std::ranges::find(sender.unexpected, channel, &Unexpected::channel);
     if (early == sender.unexpected.end()) return sender.expected.push_back({channel, &parcel, part});
     fill({channel, &parcel, part}, early->call, early->payload);
@@ -54,7 +56,11 @@ void ParcelPost::fill(const Expected& receive, Digest call, ByteView payload) co
   Parcel& parcel = *receive.parcel;
   if (call.bits != parcel.call.bits || payload.size() != receive.part.bytes)
     return report(monitor_, FaultKind::mismatch, parcel.call, parcel.pe, call.bits);
-  std::ranges::copy(payload, parcel.data + receive.part.offset);
+  if (parcel.consumer != nullptr) {
+    (*parcel.consumer)(receive.part, payload.data());
+  } else {
+    std::ranges::copy(payload, parcel.data + receive.part.offset);
+  }
   store_release(&parcel.missing, parcel.missing - 1);
 }
 

@@ -8,13 +8,17 @@
 
 namespace symra::detail {
 
+/// Takes a part of a parcel from where it has arrived, on whichever thread polls.
+using Consumer = FunctionRef<void(Span part, const std::byte* payload)>;
+
 /// Host memory that goes to a PE, or comes from one.
 struct Parcel {
   int pe;
   std::byte* data;
   std::size_t bytes;
   Digest call;
-  std::uint32_t missing = 0;  ///< How many records of a receive have yet to come.
+  const Consumer* consumer = nullptr;  ///< If set, a receive has no `data`.
+  std::uint32_t missing = 0;           ///< How many records of a receive have yet to come.
 };
 
 /// All calls need the courier's lock.

@@ -55,7 +55,7 @@ std::optional<Envelope> read_envelope(ByteView header) {
   return read_front<Envelope>(header);
 }
 
-bool read_records(ByteView header, ByteView data, const std::function<bool(const Record&, ByteView)>& visit) {
+bool read_records(ByteView header, ByteView data, FunctionRef<bool(const Record&, ByteView)> visit) {
   const auto is_sound = [](const Record& record) {
     return record.kind <= RecordKind::notice && record.payload_bytes <= kMaxPayloadBytes;
   };

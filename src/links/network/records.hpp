@@ -7,14 +7,23 @@
 #include <optional>
 #include <span>
 
+#include "base/function_ref.hpp"
 #include "symra/kernel/detail/access.hpp"
 
 namespace symra::detail {
 
 using ByteView = std::span<const std::byte>;
 
+/// What fits, with all headers, in the 64 KiB that Linux's TCP sends at once. A send that ends just past such
+/// a packet can wait for the pacing timer, which costs more than a message of its own.
+inline constexpr std::size_t kPacketPayloadBytes = 65'280;
 /// Small enough that a message is still in the second-level cache when it is unpacked.
-inline constexpr std::size_t kMaxPayloadBytes = 256 * std::size_t{1024};
+inline constexpr std::size_t kMaxPayloadBytes = 2 * kPacketPayloadBytes;
+
+/// The most that one message should carry of `bytes`.
+constexpr std::size_t payload_limit(std::size_t bytes) {
+  return bytes >= kMaxPayloadBytes ? kMaxPayloadBytes : kPacketPayloadBytes;
+}
 
 struct Envelope {
   std::uint64_t token;  ///< Random, and known only to the instance's PEs.
@@ -53,7 +62,7 @@ constexpr std::size_t bytes_in_message(const Record& record) {
 std::optional<Envelope> read_envelope(ByteView header);
 
 /// Calls `visit(record, payload)` for each record. False, at once, if the message is malformed or `visit` is.
-bool read_records(ByteView header, ByteView data, const std::function<bool(const Record&, ByteView)>& visit);
+bool read_records(ByteView header, ByteView data, FunctionRef<bool(const Record&, ByteView)> visit);
 
 /// The record for a tile of a transfer to or from `offset` in a heap. It leaves out the tile's update.
 Record transfer_record(const Access& tile, HeapKind heap, std::size_t offset);
