@@ -82,6 +82,7 @@ set(sources ${PROJECT_SOURCE_DIR}/src)
 add_executable(unit_tests
   unit/block_allocator_test.cpp ${sources}/runtime/block_allocator.cpp
   unit/limits_test.cpp ${sources}/cpu/limits.cpp
+  unit/records_test.cpp ${sources}/links/network/records.cpp
   unit/roster_test.cpp ${sources}/runtime/roster.cpp ${sources}/base/posix.cpp
   unit/values_test.cpp
 )

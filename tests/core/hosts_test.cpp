@@ -24,7 +24,7 @@ TEST_P(HostLayout, EveryCollectiveMatchesTheReference) {
   const auto body = [&](Instance& instance) {
     // The longest takes several pieces of a part, and the one before it several of a whole buffer.
     const std::size_t counts[] = {0, 1, 37, 2049, 70'001, 300'007};
-    const Checker checker(instance, 4 * counts[4] * size);
+    const Checker checker(instance, 4 * std::max(counts[4] * size, counts[5]));
     std::uint64_t seed = 0;
     for (int kind = 0; kind < kKinds; ++kind) {
       const bool has_parts = kind >= static_cast<int>(Kind::reduce_scatter) && Kind(kind) != Kind::broadcast;

@@ -17,3 +17,4 @@ function(symra_fuzzer name)
 endfunction()
 
 symra_fuzzer(rendezvous rendezvous.cpp ${PROJECT_SOURCE_DIR}/src/bootstrap/frame.cpp)
+symra_fuzzer(network network.cpp ${PROJECT_SOURCE_DIR}/src/links/network/records.cpp)

@@ -1,0 +1,87 @@
+// The network link between real hosts: where it listens, and what ends a job.
+#include <arpa/inet.h>
+#include <sys/socket.h>
+
+#include <cstdio>
+#include <fstream>
+
+#include "hosts/hosts.hpp"
+
+namespace symra::tests {
+namespace {
+
+const std::vector three_and_two{0, 0, 0, 1, 1};
+constexpr const char* kLinkJob = "tcp://host0:29600";
+
+/// This host's listening IPv4 sockets.
+std::vector<sockaddr_in> list_listeners() {
+  std::ifstream table("/proc/thread-self/net/tcp");
+  std::vector<sockaddr_in> listeners;
+  for (std::string line; std::getline(table, line);) {
+    unsigned address = 0;
+    unsigned port = 0;
+    unsigned state = 0;
+    constexpr unsigned kListening = 0xa;
+    if (std::sscanf(line.c_str(), "%*d: %x:%x %*x:%*x %x", &address, &port, &state) == 3 && state == kListening)
+      listeners.push_back({AF_INET, htons(static_cast<std::uint16_t>(port)), {address}, {}});
+  }
+  return listeners;
+}
+
+TEST(Link, ListensOnOneInterfaceAndIgnoresStrangers) {
+  Children children(2, kLinkJob);
+  start_on_hosts(children, {0, 1}, [](const Options& options) {
+    const Instance instance(options);
+    const std::vector<sockaddr_in> listeners = list_listeners();
+    ASSERT_FALSE(listeners.empty());
+    for (const sockaddr_in& listener : listeners) {
+      EXPECT_EQ(inet_ntoa(listener.sin_addr), "10.7.0." + std::to_string(instance.pe() + 1));
+      for (const std::string& junk : {std::string(), std::string(3, 'x'), std::string(5000, '\xff')}) {
+        const int stranger = socket(AF_INET, SOCK_STREAM, 0);  // It stays open until the process ends.
+        if (connect(stranger, reinterpret_cast<const sockaddr*>(&listener), sizeof listener) == 0)
+          send(stranger, junk.data(), junk.size(), MSG_NOSIGNAL);
+      }
+    }
+    for (int round = 0; round < 100; ++round) EXPECT_EQ(sum_over(instance.world(), round), 2 * round);
+  });
+}
+
+TEST(Link, AKilledPeIsNamedOnEveryHost) {
+  for (const std::vector<int>& hosts : {three_and_two, std::vector{0, 0, 0, 0, 1}}) {
+    const SharedCounter ready;
+    Children children(5, kLinkJob);
+    start_on_hosts(children, hosts, [&](const Options& options) {
+      const Instance instance(options);
+      const auto word = instance.allocate<int>(1);
+      ready.add();
+      // No one has a reason to talk to the victim.
+      expect_error(ErrorCode::peer_lost, {"PE 4 died"}, [&] { instance.wait_until(word.data(), Compare::ne, 0); });
+      EXPECT_EQ(instance.dead_pes(), std::vector{4});
+    });
+    ready.await(5);
+    children.kill(4);
+  }
+}
+
+TEST(Link, ACutIsNamedOnBothSides) {
+  const SharedCounter looping;
+  {
+    Children children(5, kLinkJob);
+    start_on_hosts(children, three_and_two, [&](const Options& options) {
+      setenv("SYMRA_LINK_TIMEOUT", "2", 1);
+      const Instance instance(options);
+      std::vector<float> values(1'000'000);
+      looping.add();
+      expect_error(ErrorCode::peer_lost, {"stopped answering", "link is down", "allreduce"}, [&] {
+        while (true) instance.world().allreduce(values.data(), values.data(), values.size());
+      });
+      for (const int dead : instance.dead_pes()) EXPECT_NE(three_and_two[dead], three_and_two[instance.pe()]);
+    });
+    looping.await(5);
+    EXPECT_EQ(std::system("ip link set host1 down"), 0);
+  }
+  EXPECT_EQ(std::system("ip link set host1 up"), 0);
+}
+
+}  // namespace
+}  // namespace symra::tests
