@@ -2,7 +2,20 @@
 
 from driver.bench import Suite
 
-from suites import collectives, crowded, cuda, fronts, kernels, launch, matmul, network, python, rma, runtime
+from suites import (
+    collectives,
+    crowded,
+    cuda,
+    fronts,
+    hosts,
+    kernels,
+    launch,
+    matmul,
+    network,
+    python,
+    rma,
+    runtime,
+)
 
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
@@ -11,6 +24,7 @@ SUITES = {
     "launch": Suite(launch.run, packages=["openmpi"]),
     "crowded": Suite(crowded.run, packages=["openmpi", "mpich", "impi_rt"]),
     "network": Suite(network.run, packages=["openmpi", "mpich", "impi_rt"]),
+    "hosts": Suite(hosts.run, packages=["openmpi", "mpich", "impi_rt"]),
     "runtime": Suite(runtime.run),
     "cuda": Suite(cuda.run),
     "kernels": Suite(kernels.run),

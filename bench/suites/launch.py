@@ -13,7 +13,7 @@ def open_shmem(peers: Peers) -> list[Contender]:
     return [peers.open_shmem("empty_shmem.cpp").set_up("oshrun")]
 
 
-def _time_launches(bench: Bench, contender: Contender, task: Task) -> None:
+def time_launches(bench: Bench, contender: Contender, task: Task) -> None:
     with bench.attempt(contender.name):
         contender.launch(task.pes, timeout=30)  # fills the page cache
         for _ in range(bench.choices.passes):
@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
         Task("empty-job", 0, "wall", pes, "ms") for pes in bench.choices.pe_counts or [2]
     ):
         for contender in [bench.symra("bench_empty"), *bench.peers_from(open_shmem)]:
-            _time_launches(bench, contender, task)
+            time_launches(bench, contender, task)
 
     for task in bench.select(
         Task("memory", 64 * MIB, "per-pe", pes, "MiB") for pes in bench.choices.pe_counts or [8]

@@ -19,6 +19,15 @@ std::chrono::milliseconds tick_for(Seconds link_timeout) {
   return eighth == 0ms ? 1000ms : std::clamp<std::chrono::milliseconds>(eighth, 10ms, 1000ms);
 }
 
+template <class Visit>
+void for_each_message(const Access& whole, Visit visit) {
+  for_each_tile(whole.bytes, payload_limit(whole.bytes.rows * whole.bytes.columns), [&](Tile tile) {
+    Access part = whole;
+    narrow(part, tile);
+    visit(part);
+  });
+}
+
 }  // namespace
 
 Network::Network(Setup setup)
@@ -124,9 +133,7 @@ void Network::put(const Access& access, Completion completion) {
     const bool is_urgent = tile.update.action > WordAction::store || tile.kind == Access::Kind::packet;
     is_urgent ? courier_.send(pe) : courier_.send_soon(pe);
   };
-  access.bytes.rows != 0
-      ? for_each_tile(access, payload_limit(access.bytes.rows * access.bytes.columns), send)
-      : send(access);
+  access.bytes.rows != 0 ? for_each_message(access, send) : send(access);
   if (lent_until != 0 && completion != Completion::at_quiet)
     await(access.name, pe, [&] { return courier_.has_sent(pe, lent_until); });
 }
@@ -155,7 +162,7 @@ void Network::get(const Access& access, Completion completion) {
   const int pe = access.remote_pe;
   std::uint64_t last = 0;
   if (access.bytes.rows == 0) return;
-  for_each_tile(access, payload_limit(access.bytes.rows * access.bytes.columns), [&](const Access& tile) {
+  for_each_message(access, [&](const Access& tile) {
     const Place place = place_of(tile.source);
     std::unique_lock guard(courier_);
     if (halted_) return;

@@ -6,6 +6,22 @@
 #include "base/posix.hpp"
 
 namespace symra::detail {
+namespace {
+
+Access with_cargo(ProxySlot& slot) {
+  Access access = slot.access;
+  access.local_on_host = true;
+  if (access.name == Operation::get) {
+    access.target = slot.cargo;
+    access.bytes = packed_target(access.bytes);
+  } else {
+    access.source = slot.cargo;
+    access.bytes = packed_source(access.bytes);
+  }
+  return access;
+}
+
+}  // namespace
 
 Proxy::Proxy(Network& network, Witness& witness, Backend& backend, Gpu* gpu, Monitor* monitor)
     : network_(network),
@@ -42,6 +58,7 @@ void Proxy::serve() {
 std::uint64_t Proxy::answer(ProxySlot& slot) {
   switch (slot.request) {
     case ProxySlot::Request::access: return network_.perform(slot.access, Completion::blocking);
+    case ProxySlot::Request::cargo: return network_.perform(with_cargo(slot), Completion::blocking);
     case ProxySlot::Request::begin_collective: return address_of(&begin(slot));
     case ProxySlot::Request::collect: break;
   }

@@ -76,6 +76,11 @@ SYMRA_INLINE Totals total_equal_parts(const Call& call, int rank, int size) {
           uses_output ? call.count * (splits_output ? size : 1) : 0, call.count * rank, call.count, true};
 }
 
+SYMRA_INLINE Totals total_parts(Call& call, int rank, int size) {
+  return call.receive_counts != nullptr ? total_unequal_parts(call, rank, size)
+                                        : total_equal_parts(call, rank, size);
+}
+
 /// Whether overlapping buffers are arranged in one of the ways that the operation supports.
 SYMRA_INLINE bool is_in_place(const Call& call, const Totals& totals) {
   const std::uintptr_t input = address_of(call.input);
@@ -109,8 +114,7 @@ SYMRA_INLINE CallProblem find_problem(const Call& call, const Totals& totals, in
 
 /// Checks what this PE can check alone, and works out the sizes and the digest.
 SYMRA_INLINE Inspection inspect(Call& call, int rank, int size) {
-  const Totals totals = call.receive_counts != nullptr ? total_unequal_parts(call, rank, size)
-                                                       : total_equal_parts(call, rank, size);
+  const Totals totals = total_parts(call, rank, size);
   const CallProblem problem = find_problem(call, totals, rank, size);
   if (problem != CallProblem::none) [[unlikely]]
     return {problem, Digest::of(call.operation), 0, 0};

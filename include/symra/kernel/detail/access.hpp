@@ -108,24 +108,38 @@ struct Access {
   [[nodiscard]] SYMRA_HD const void* local() const { return name == Operation::get ? target : source; }
 };
 
-/// Cuts a transfer that is not empty into ones of at most `limit` bytes. The last has its update.
+/// A rectangle of a transfer.
+struct Tile {
+  std::size_t row;
+  std::size_t column;
+  std::uint32_t rows;
+  std::uint32_t columns;
+};
+
+/// Cuts a transfer that is not empty into tiles of at most `limit` bytes.
 template <class Visit>
-SYMRA_INLINE void for_each_tile(const Access& whole, std::size_t limit, Visit visit) {
-  const Shape2d& bytes = whole.bytes;
-  const std::size_t columns = smaller(bytes.columns, limit);
-  const std::size_t rows = limit / columns;
-  Access tile = whole;
-  tile.update = {};
+SYMRA_INLINE void for_each_tile(const Shape2d& bytes, std::uint32_t limit, Visit visit) {
+  const auto columns = static_cast<std::uint32_t>(smaller(bytes.columns, limit));
+  const std::uint32_t rows = limit / columns;
+  SYMRA_NO_UNROLL
   for (std::size_t row = 0; row < bytes.rows; row += rows) {
+    SYMRA_NO_UNROLL
     for (std::size_t column = 0; column < bytes.columns; column += columns) {
-      tile.target = static_cast<std::byte*>(whole.target) + (row * bytes.target_pitch) + column;
-      tile.source = static_cast<const std::byte*>(whole.source) + (row * bytes.source_pitch) + column;
-      tile.bytes.rows = smaller(rows, bytes.rows - row);
-      tile.bytes.columns = smaller(columns, bytes.columns - column);
-      if (row + rows >= bytes.rows && column + columns >= bytes.columns) tile.update = whole.update;
-      visit(tile);
+      visit(Tile{row, column, static_cast<std::uint32_t>(smaller(bytes.rows - row, rows)),
+                 static_cast<std::uint32_t>(smaller(bytes.columns - column, columns))});
     }
   }
+}
+
+/// Leaves of a transfer only `tile`. The last tile keeps the update.
+SYMRA_INLINE void narrow(Access& access, Tile tile) {
+  Shape2d& bytes = access.bytes;
+  if (tile.row + tile.rows < bytes.rows || tile.column + tile.columns < bytes.columns) access.update = {};
+  access.target = static_cast<std::byte*>(access.target) + (tile.row * bytes.target_pitch) + tile.column;
+  access.source =
+      static_cast<const std::byte*>(access.source) + (tile.row * bytes.source_pitch) + tile.column;
+  bytes.rows = tile.rows;
+  bytes.columns = tile.columns;
 }
 
 /// One look at a set of conditions.

@@ -18,10 +18,10 @@ struct ProxiedCollective {
   Call call;
   Digest digest;
   int lane;
-  std::size_t input_bytes;
-  std::size_t output_bytes;
-  bool carries_input;
-  bool carries_output;
+  std::size_t input_bytes = 0;
+  std::size_t output_bytes = 0;
+  bool carries_input = false;
+  bool carries_output = false;
 };
 
 struct alignas(128) ProxySlot {
@@ -29,7 +29,8 @@ struct alignas(128) ProxySlot {
 
   enum class Request : std::uint8_t {
     access,
-    begin_collective,  ///< The result names it for `collect`, or is 0 if it has failed already.
+    cargo,             ///< A transfer whose local side is the cargo, in packed rows.
+    begin_collective,  ///< The result names it for `collect`.
     collect,           ///< Given that name as `result`; answers with 1 once the collective is over.
   };
 
@@ -73,20 +74,27 @@ SYMRA_INLINE void await_turn(const ProxySlot& slot, std::uint64_t turn) {
   }
 }
 
-/// `write(slot)` fills in a request and `read(slot)` takes the answer. By the calling thread alone.
-template <class Write, class Read>
-SYMRA_INLINE std::uint64_t ask_proxy(Monitor* monitor, ProxySlot::Request request, Write write, Read read) {
+// A request is claim_slot(), filling it in, await_answer(), reading it, and free_slot(), by one thread.
+
+SYMRA_INLINE ProxySlot& claim_slot(Monitor* monitor, ProxySlot::Request request) {
   const std::uint64_t ticket = apply_atomic<Order::relaxed>(AtomicOp::add, &monitor->proxy_tickets, 1);
   ProxySlot& slot = monitor->proxy->slots[ticket % ProxyRing::kSlots];
   await_turn(slot, 3 * ticket);
   slot.request = request;
-  write(slot);
-  store_release(&slot.turn, (3 * ticket) + 1);
-  await_turn(slot, (3 * ticket) + 2);
-  const std::uint64_t result = slot.result;
+  return slot;
+}
+
+SYMRA_INLINE void await_answer(Monitor* monitor, ProxySlot& slot) {
+  const std::uint64_t turn = load_relaxed(&slot.turn);
+  store_release(&slot.turn, turn + 1);
+  await_turn(slot, turn + 2);
   if (slot.failed) store_release(&monitor->broken, 1);
-  read(slot);
-  store_release(&slot.turn, 3 * (ticket + ProxyRing::kSlots));
+}
+
+/// Returns the result.
+SYMRA_INLINE std::uint64_t free_slot(ProxySlot& slot) {
+  const std::uint64_t result = slot.result;
+  store_release(&slot.turn, load_relaxed(&slot.turn) - 2 + (3 * ProxyRing::kSlots));
   return result;
 }
 

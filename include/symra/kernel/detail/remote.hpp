@@ -1,5 +1,8 @@
 // What kernels and streams do for PEs that are not mapped. One thread makes each of these calls, and they do
 // nothing once the instance has failed. A CPU calls the network link; a GPU asks the proxy to.
+//
+// A GPU kernel needs as many registers as any path in it, taken or not. So this code keeps its state in
+// memory and copies a word at a time.
 #pragma once
 
 #include "symra/kernel/detail/copy.hpp"
@@ -12,34 +15,44 @@ SYMRA_API std::uint64_t perform_over_network(Network& network, const Access& acc
 /// False if the instance has failed.
 SYMRA_API bool run_across_hosts(Crossing& crossing, const Call& call, Digest digest, int lane) noexcept;
 
-/// By one thread, at any alignment. It is compact rather than fast.
-SYMRA_COLD inline void copy_cargo(void* target, const void* source, Shape2d bytes) {
-  for (std::size_t row = 0; row < bytes.rows; ++row) {
-    copy(Thread(0), static_cast<std::byte*>(target) + (row * bytes.target_pitch),
-         static_cast<const std::byte*>(source) + (row * bytes.source_pitch), bytes.columns);
+SYMRA_COLD inline void copy_cargo(void* target, const void* source, std::uint32_t bytes) {
+  std::uint32_t done = 0;
+  if (kOnGpu && (address_of(target) | address_of(source)) % 4 == 0) {
+    SYMRA_NO_UNROLL
+    for (; done + 4 <= bytes; done += 4)
+      static_cast<std::uint32_t*>(target)[done / 4] = static_cast<const std::uint32_t*>(source)[done / 4];
+  }
+  SYMRA_NO_UNROLL
+  for (; done < bytes; ++done)
+    static_cast<std::byte*>(target)[done] = static_cast<const std::byte*>(source)[done];
+}
+
+/// Copies the rows of a slot's access between the cargo and the local side.
+SYMRA_COLD inline void move_cargo(ProxySlot& slot) {
+  const Access& tile = slot.access;
+  const auto columns = static_cast<std::uint32_t>(tile.bytes.columns);
+  SYMRA_NO_UNROLL
+  for (std::uint32_t row = 0; row < tile.bytes.rows; ++row) {
+    std::byte* cargo = slot.cargo + (std::size_t{row} * columns);
+    if (tile.name == Operation::get) {
+      copy_cargo(static_cast<std::byte*>(tile.target) + (row * tile.bytes.target_pitch), cargo, columns);
+    } else {
+      copy_cargo(cargo, static_cast<const std::byte*>(tile.source) + (row * tile.bytes.source_pitch),
+                 columns);
+    }
   }
 }
 
-/// With `as_cargo`, the transfer fits in a slot.
-SYMRA_COLD inline std::uint64_t ask_for_access(Monitor* monitor, const Access& access, bool as_cargo) {
-  const Shape2d bytes = access.bytes;
-  const bool gets = access.name == Operation::get;
-  const auto write = [&](ProxySlot& slot) {
-    slot.access = access;
-    if (!as_cargo) return;
-    slot.access.local_on_host = true;
-    if (gets) {
-      slot.access.target = slot.cargo;
-      slot.access.bytes.target_pitch = bytes.columns;
-    } else {
-      slot.access.source = slot.cargo;
-      slot.access.bytes.source_pitch = bytes.columns;
-      copy_cargo(slot.cargo, access.source, packed_target(bytes));
-    }
-  };
-  return ask_proxy(monitor, ProxySlot::Request::access, write, [&](const ProxySlot& slot) {
-    if (as_cargo && gets && !slot.failed) copy_cargo(access.target, slot.cargo, packed_source(bytes));
-  });
+/// With a `tile`, only that part of the transfer, as cargo.
+SYMRA_COLD inline std::uint64_t ask_for_access(Monitor* monitor, const Access& access, const Tile* tile) {
+  ProxySlot& slot =
+      claim_slot(monitor, tile != nullptr ? ProxySlot::Request::cargo : ProxySlot::Request::access);
+  copy_cargo(&slot.access, &access, sizeof access);
+  if (tile != nullptr) narrow(slot.access, *tile);
+  if (tile != nullptr && access.name != Operation::get) move_cargo(slot);
+  await_answer(monitor, slot);
+  if (tile != nullptr && access.name == Operation::get && !slot.failed) move_cargo(slot);
+  return free_slot(slot);
 }
 
 /// Returns when the local side of the access is complete.
@@ -50,9 +63,9 @@ SYMRA_COLD inline std::uint64_t access_remotely(Monitor* monitor, const Access& 
 #endif
   const std::size_t bytes = access.bytes.rows * access.bytes.columns;
   if (bytes == 0 || access.local_on_host || !travels_as_cargo(access.local(), bytes))
-    return ask_for_access(monitor, access, false);
-  for_each_tile(access, ProxySlot::kCargoBytes,
-                [&](const Access& tile) { ask_for_access(monitor, tile, true); });
+    return ask_for_access(monitor, access, nullptr);
+  for_each_tile(access.bytes, ProxySlot::kCargoBytes,
+                [&](Tile tile) { ask_for_access(monitor, access, &tile); });
   return 0;
 }
 
@@ -95,36 +108,43 @@ SYMRA_COLD inline void quiet_remotely(Monitor* monitor, int next_pe = kMapped) {
   access_remotely(monitor, {.kind = Access::Kind::flush, .name = Operation::quiet, .remote_pe = next_pe});
 }
 
+/// Fills in the sizes, and which buffers travel as cargo.
+SYMRA_COLD inline bool fits_proxy(ProxiedCollective& collective, int rank, int size) {
+  const Call& call = collective.call;
+  const Totals totals = total_parts(collective.call, rank, size);
+  collective.input_bytes = totals.input * size_of(call.type);
+  collective.output_bytes = totals.output * size_of(call.type);
+  collective.carries_input = travels_as_cargo(call.input, collective.input_bytes);
+  collective.carries_output = travels_as_cargo(call.output, collective.output_bytes);
+  return (!collective.carries_input || collective.input_bytes <= ProxySlot::kCargoBytes) &&
+         (!collective.carries_output || collective.output_bytes <= ProxySlot::kCargoBytes);
+}
+
 /// A collective may last for hours, so it holds no slot: its asker keeps coming back.
-SYMRA_COLD inline bool cross_through_proxy(Monitor* monitor, Crossing* crossing, Call call, Digest digest,
-                                           int lane, int rank, int size) {
-  const Inspection sizes = inspect(call, rank, size);
-  const bool carries_input = travels_as_cargo(call.input, sizes.input_bytes);
-  const bool carries_output = travels_as_cargo(call.output, sizes.output_bytes);
-  if (larger(carries_input ? sizes.input_bytes : 0, carries_output ? sizes.output_bytes : 0) >
-      ProxySlot::kCargoBytes) {
-    report(monitor, FaultKind::bad_call, digest, kAnyPe, static_cast<unsigned>(CallProblem::out_of_reach));
+SYMRA_COLD inline bool cross_through_proxy(Monitor* monitor, ProxiedCollective& collective, int rank,
+                                           int size) {
+  const Call& call = collective.call;
+  if (!fits_proxy(collective, rank, size)) {
+    report(monitor, FaultKind::bad_call, collective.digest, kAnyPe,
+           static_cast<unsigned>(CallProblem::out_of_reach));
     return false;
   }
-  const auto describe = [&](ProxySlot& slot) {
-    slot.collective = {crossing,           call,          digest,        lane, sizes.input_bytes,
-                       sizes.output_bytes, carries_input, carries_output};
-    for (int peer = 0; peer < size; ++peer) {
-      if (call.receive_counts != nullptr) slot.receive_counts[peer] = call.receive_counts[peer];
-      if (call.send_counts != nullptr) slot.send_counts[peer] = call.send_counts[peer];
-    }
-    if (carries_input) copy_cargo(slot.cargo, call.input, one_row(sizes.input_bytes));
-  };
-  const std::uint64_t name =
-      ask_proxy(monitor, ProxySlot::Request::begin_collective, describe, [](const ProxySlot&) {});
-  const auto identify = [&](ProxySlot& slot) { slot.result = name; };
-  const auto take_output = [&](const ProxySlot& slot) {
-    if (slot.result != 0 && !slot.failed && carries_output)
-      copy_cargo(call.output, slot.cargo, one_row(sizes.output_bytes));
-  };
-  while (name != 0 && ask_proxy(monitor, ProxySlot::Request::collect, identify, take_output) == 0) {
+  ProxySlot& first = claim_slot(monitor, ProxySlot::Request::begin_collective);
+  copy_cargo(&first.collective, &collective, sizeof collective);
+  if (call.receive_counts != nullptr)
+    copy_cargo(first.receive_counts, call.receive_counts, size * sizeof(std::size_t));
+  if (call.send_counts != nullptr)
+    copy_cargo(first.send_counts, call.send_counts, size * sizeof(std::size_t));
+  if (collective.carries_input) copy_cargo(first.cargo, call.input, collective.input_bytes);
+  await_answer(monitor, first);
+  for (const std::uint64_t name = free_slot(first);;) {
+    ProxySlot& slot = claim_slot(monitor, ProxySlot::Request::collect);
+    slot.result = name;
+    await_answer(monitor, slot);
+    if (slot.result != 0 && !slot.failed && collective.carries_output)
+      copy_cargo(call.output, slot.cargo, collective.output_bytes);
+    if (free_slot(slot) != 0) return load_relaxed(&monitor->broken) == 0;
   }
-  return load_relaxed(&monitor->broken) == 0;
 }
 
 /// The network's part in a collective: all of it if the team spans hosts, and else a barrier's promise to
@@ -138,7 +158,8 @@ SYMRA_INLINE bool join_remotely(const TeamView& team, const Call& call, Digest d
 #ifndef __CUDA_ARCH__
   if (monitor->proxy == nullptr) return run_across_hosts(*team.crossing, call, digest, lane);
 #endif
-  return cross_through_proxy(monitor, team.crossing, call, digest, lane, team.rank(), team.size());
+  ProxiedCollective collective{team.crossing, call, digest, lane};
+  return cross_through_proxy(monitor, collective, team.rank(), team.size());
 }
 
 }  // namespace symra::detail
