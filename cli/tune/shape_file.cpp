@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <fstream>
 #include <optional>
 
@@ -62,7 +63,13 @@ struct Record {
   std::vector<std::string> cells;
 };
 
-/// Leaves out the lines that start with '#', and the records whose cells are all empty.
+/// A spreadsheet's errors, such as #N/A, start with the same sign.
+bool is_comment(std::string_view line) {
+  line = detail::trim(line);
+  return line.starts_with('#') && (line.size() == 1 || std::isspace(static_cast<unsigned char>(line[1])) != 0);
+}
+
+/// Leaves out comments, and the records whose cells are all empty.
 std::vector<Record> split_records(std::string_view text, char separator, const std::string& path) {
   struct Progress {
     std::vector<Record> records;
@@ -84,7 +91,7 @@ std::vector<Record> split_records(std::string_view text, char separator, const s
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string line = std::string(text.substr(0, text.find('\n'))) + '\n';
     text.remove_prefix(std::min(line.size(), text.size()));
-    if (progress.open.line == 0 && detail::trim(line).starts_with('#')) continue;
+    if (progress.open.line == 0 && is_comment(line)) continue;
     if (progress.open.line == 0) progress.open.line = number;
     csv_parse(&parser, line.data(), line.size(), on_cell, on_record, &progress);
   }
@@ -111,10 +118,6 @@ bool is_header(const Record& record) {
                                [&](const std::string& cell) { return meaning_of(cell) == column; });
   };
   return has(0) && has(1) && has(2);
-}
-
-bool is_digits(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) { return std::isdigit(c) != 0; });
 }
 
 /// Without a fraction of zeros, unless its three digits could be thousands.
@@ -182,9 +185,10 @@ class TableReader {
         is_grouped &= (digits[at] == mark) == ((at - first) % 4 == 0);
       if (is_grouped) std::erase(digits, mark);
     }
-    const auto size = is_digits(digits) ? detail::parse_quantity<int>(digits) : std::nullopt;
-    if (!size || size->number == 0) refuse(record, position, "is not a whole number from 1 to 2147483647");
-    return size->number;
+    const auto size = detail::parse_quantity<double>(digits);
+    if (!size || !size->unit.empty() || size->number < 1 || size->number > INT32_MAX || size->number != std::floor(size->number))
+      refuse(record, position, "is not a whole number from 1 to 2147483647");
+    return static_cast<std::size_t>(size->number);
   }
 
   [[nodiscard]] bool flag_in(const Record& record, std::size_t column) const {
@@ -211,10 +215,10 @@ char skip_to_header(std::string& text, const std::string& path) {
   for (std::size_t number = 0; number < kLongestTitle && start < text.size(); ++number) {
     const std::size_t end = std::min(text.find('\n', start), text.size());
     std::string line = text.substr(start, end - start);
-    std::erase(line, '"');
+    std::erase_if(line, [](char c) { return c == '"' || c == '#'; });  // NumPy makes the header a comment.
     for (const char separator : {',', ';', '\t', '|'}) {
       if (std::ranges::none_of(split_records(line, separator, path), is_header)) continue;
-      text.replace(0, start, number, '\n');
+      text.replace(0, start + (text[start] == '#' ? 1 : 0), number, '\n');
       return separator;
     }
     start = end + 1;

@@ -103,7 +103,7 @@ TEST_F(MatmulTools, ShapeFilesReadAlikeHoweverTheyWereSaved) {
            "Shapes of a 7\" model, 2 PEs\n\n \"Transpose B\" , N ,Layer,K,M\nyes,\"32,000\",\"a, "
            "\"\"b\"\"\nc\",4096.0,1\n"
            "# a note\n,3,,7,16\n",
-           "M\tK\tN\tTrans B\r1\t4096\t32000\t1\r16\t7\t3\r"}) {
+           "# M\tK\tN\tTrans B\r1\t4096\t3.2E+04\t1\r16\t7\t3\r"}) {
     const Outcome outcome = dry_run(text);
     EXPECT_EQ(outcome.output, clean) << text << outcome.errors;
   }
@@ -114,6 +114,8 @@ TEST_F(MatmulTools, ShapeFilesReadAlikeHoweverTheyWereSaved) {
 
 TEST_F(MatmulTools, ABadCellIsNamed) {
   expect_refusal(dry_run("title\nM,K,N\n\n1,2,3\n1,two,3\n"), "shapes.csv, line 5, column 2 (K): \"two\"");
+  expect_refusal(dry_run("M,K,N\n#DIV/0!,2,3\n1,2,3\n"), "line 2, column 1 (M): \"#DIV/0!\"");
+  expect_refusal(dry_run("M,K,N\nnan,2,3\n"), "\"nan\" is not");
   expect_refusal(dry_run("M,K,N\n1,2\n"), "line 2, column 3 (N): \"\"");
   expect_refusal(dry_run("M,K,N\n1,2.5,3\n"), "\"2.5\" is not a whole number");
   expect_refusal(dry_run("M,K,N\n1,4,096,3\n"), "column 4: \"3\" lies beyond");
