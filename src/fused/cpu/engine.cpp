@@ -38,11 +38,17 @@ std::shared_ptr<void> allocate_for_streaming(std::size_t bytes) {
   return {memory, std::free};
 }
 
-const CpuGemm& gemm_of_weights(DataType type) { return dnnl_packs(type) ? dnnl_gemm() : panel_gemm(); }
+/// With AVX2 oneDNN has no instructions that the panels lack, and it measures slower.
+bool suits_dnnl(DataType type) {
+  constexpr std::size_t kAvx2Lanes = 8;
+  return kernels_for(type).lanes != kAvx2Lanes && dnnl_packs(type);
+}
+
+const CpuGemm& gemm_of_weights(DataType type) { return suits_dnnl(type) ? dnnl_gemm() : panel_gemm(); }
 
 const CpuGemm& gemm_for(const Product& product) {
   if (product.weights != nullptr) return gemm_of_weights(product.type);
-  const bool prefers_dnnl = dnnl_packs(product.type) && product.m > kFewRows;
+  const bool prefers_dnnl = suits_dnnl(product.type) && product.m > kFewRows;
   return prefers_dnnl != kPartShapes[product.tile].swaps_gemm ? dnnl_gemm() : panel_gemm();
 }
 
@@ -145,7 +151,7 @@ class CpuEngine final : public Engine {
   [[nodiscard]] Machine machine() const override {
     const double flops = 11e9 * static_cast<double>(kernels_for(DataType::f32).lanes) * threads_;
     const double stream = std::min(20e9 * threads_, 100e9);
-    return {.flops_16_bit = dnnl_packs(DataType::bf16) ? 2 * flops : flops,
+    return {.flops_16_bit = suits_dnnl(DataType::bf16) ? 2 * flops : flops,
             .flops_f32 = flops,
             .memory_bytes = stream,
             .link_bytes = stream / 2,
