@@ -17,6 +17,7 @@ read -ra flags < <(pkg-config --cflags --libs "$(find "$work/prefix" -name symra
 c++ hello.cpp "${flags[@]}" -o hello
 env -i prefix/bin/symra run -n 2 ./hello
 "$source_folder/tests/openshmem/programs.sh" prefix/bin first-only
+env -i prefix/bin/symra matmul -n 2 --shape 3,5,7 --workspace 1M
 
 cp "$source_folder/examples/ring.cpp" .
 cat >CMakeLists.txt <<'END'

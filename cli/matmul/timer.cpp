@@ -27,7 +27,7 @@ double Timer::round(Series& series) {
     for (int call = 0; call < calls_; ++call) series.call(on);
   };
   if (mode_ == perf::Mode::graph && !series.graph) {
-    series.call({});  // It loads the kernels, which a capture must not do.
+    series.call({});  // so that no kernel is loaded during the capture
     series.graph = stream_.capture([&] { repeat(stream_); });
   }
   // The first barrier absorbs the PEs' uneven arrival, and may end in a slow wake-up. The second aligns.

@@ -27,8 +27,8 @@ class Estimate {
     // One exchange has no GEMM beside it, except in a ring.
     const double exposed = is_ring() ? 0 : 1;
     const double hidden = (steps_ - exposed) * exchange;
-    const double share = static_cast<double>(plan_.blocks) / machine_.units;
-    const double beside = gemms + (machine_.exchange_is_free ? 0 : share * hidden);
+    const bool takes_turns = !machine_.exchange_is_free && gemm_units() == machine_.units;
+    const double beside = gemms + (takes_turns ? hidden : 0);
     const double first_gemm = gemms / (steps_ + 1 - exposed);
     return std::max(beside, first_gemm + hidden) + (exposed * one_exchange(machine_.units)) +
            ((steps_ + 1) * machine_.hand_over);
@@ -37,13 +37,19 @@ class Estimate {
  private:
   [[nodiscard]] bool is_ring() const { return plan_.method == MatmulMethod::ring; }
 
+  /// A GEMM leaves an exchange its units, if there are any to spare.
+  [[nodiscard]] int gemm_units() const {
+    const bool spares = plan_.overlap && !machine_.exchange_is_free && plan_.blocks < machine_.units;
+    return machine_.units - (spares ? plan_.blocks : 0);
+  }
+
   [[nodiscard]] double one_gemm(double rows, double columns) const {
     const auto k = static_cast<double>(problem_.k);
     const auto tile_rows = static_cast<double>(machine_.tile_rows);
     const auto tile_columns = static_cast<double>(machine_.tile_columns);
     // A last wave of tiles takes its time however few they are, though a GEMM can halve its tiles.
     const double tiles = std::ceil(rows / tile_rows) * std::ceil(columns / tile_columns);
-    const double waves = std::ceil(2 * tiles / machine_.units) / 2;
+    const double waves = std::ceil(2 * tiles / gemm_units()) / 2;
     const double flops = 2 * k * waves * machine_.units * tile_rows * tile_columns;
     const double arithmetic =
         flops / (problem_.type == DataType::f32 ? machine_.flops_f32 : machine_.flops_16_bit);
@@ -102,12 +108,12 @@ class Estimate {
   double steps_;
 };
 
-/// All of `size`, and then its half, quarter and so on in whole grains.
+/// All of `size`, and then ever smaller fractions of it, in whole grains.
 std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain, std::size_t least) {
-  constexpr std::size_t kMostParts = 32;
   std::vector<std::size_t> parts{SIZE_MAX};
-  for (std::size_t count = 2; count <= kMostParts && size / count >= std::max(grain, least); count *= 2)
-    parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
+  for (const std::size_t count : {2, 3, 4, 6, 8, 12, 16, 32}) {
+    if (size / count >= std::max(grain, least)) parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
+  }
   return parts;
 }
 
@@ -139,8 +145,7 @@ std::vector<Tiling> rank_tilings(const Problem& problem, const Setting& setting)
   std::vector<std::pair<double, std::size_t>> order;
   const auto consider = [&](const MatmulPlan& plan) {
     const std::optional<Tiling> tiling = fit(plan, problem, setting);
-    const auto is_same = [&](const Tiling& known) { return known.plan == tiling->plan; };
-    if (!tiling || tiling->plan.overlap != plan.overlap || std::ranges::any_of(tilings, is_same)) return;
+    if (!tiling || tiling->plan.overlap != plan.overlap) return;
     order.emplace_back(tiling->exchanges == 0 ? 0 : Estimate(*tiling, problem, setting).total(),
                        tilings.size());
     tilings.push_back(*tiling);

@@ -41,6 +41,11 @@ inline const void* offset(const void* bias, std::size_t column, DataType type) {
   return bias == nullptr ? nullptr : static_cast<const std::byte*>(bias) + (column * size_of(type));
 }
 
+/// Makes every row of `c` the bias, or zeros.
+inline Sum bias_alone(DataType type, std::size_t rows, std::size_t columns, const void* bias, MatrixOut c, Split split) {
+  return {type, rows, columns, nullptr, 0, 0, 0, bias, {c.data, c.leading}, split};
+}
+
 /// c = a·b + bias, where no size is 0.
 struct Product {
   DataType type;

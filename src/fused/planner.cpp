@@ -72,8 +72,8 @@ std::vector<MatmulPlan> Planner::candidates(const Problem& problem) const {
     };
     if (plans.size() < kBestOfAll || std::ranges::none_of(plans, is_same_kind)) add(tiling.plan);
   }
-  for (std::size_t best = 0; best < std::min(kBestVaried, tilings.size()); ++best) {
-    for (const MatmulPlan& plan : variations_of(tilings[best].plan, setting_.machine)) add(plan);
+  for (std::size_t best = 0; best < std::min(kBestVaried, plans.size()); ++best) {
+    for (const MatmulPlan& plan : variations_of(plans[best], setting_.machine)) add(plan);
   }
   return plans;
 }

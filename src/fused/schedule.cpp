@@ -350,8 +350,7 @@ void multiply_alone(const Matmul& call, std::size_t rows, int tile, Engine& engi
   if (rows == 0 || call.n == 0) return;
   if (call.k != 0) return engine.run(product_of(call, rows, tile), on);
   const Split split{engine.machine().units, MatmulPlan().chunk_bytes};
-  engine.run(Sum{call.type, rows, call.n, nullptr, 0, 0, 0, call.bias, {call.c.data, call.c.leading}, split},
-             on);
+  engine.run(bias_alone(call.type, rows, call.n, call.bias, call.c, split), on);
 }
 
 void run_operator(const Run& run) {

@@ -1,5 +1,6 @@
 #include "fused/engine.hpp"
 
+#include "base/fail.hpp"
 #include "base/module.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/staged_buffers.hpp"
@@ -131,7 +132,14 @@ class CudaEngine final : public Engine {
 
   [[nodiscard]] Split whole_gpu() const { return {machine_.units, MatmulPlan().chunk_bytes}; }
 
-  void enqueue(const Product& product, cudaStream_t stream) { gemm_.multiply(product, stream); }
+  void enqueue(Product product, cudaStream_t stream) {
+    if (detail::is_aligned(product.bias, Repacking::kAlignment) && gemm_.multiply(product, false, stream)) return;
+    // Not every kernel adds a bias, but all can add to C. The sums are still rounded once.
+    const void* bias = std::exchange(product.bias, nullptr);
+    enqueue(bias_alone(product.c_type, product.m, product.n, bias, product.c, whole_gpu()), stream);
+    if (!gemm_.multiply(product, true, stream))
+      detail::fail(ErrorCode::unsupported, "cuBLASLt has no algorithm for these operands");
+  }
 
   template <class Move>
   void enqueue(const Move& move, cudaStream_t stream) const {

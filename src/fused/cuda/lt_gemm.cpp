@@ -87,7 +87,7 @@ LtGemm::Recipe LtGemm::describe(const Product& product) const {
   return recipe;
 }
 
-cublasLtMatmulAlgo_t LtGemm::search(const Recipe& recipe, const Product& product) const {
+std::optional<cublasLtMatmulAlgo_t> LtGemm::search(const Recipe& recipe, const Product& product) const {
   cublasLtMatmulPreferenceOpaque_t preference;
   check_lt(cublasLtMatmulPreferenceInit(&preference), "describe a search");
   set<std::uint64_t>(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes_);
@@ -100,15 +100,14 @@ cublasLtMatmulAlgo_t LtGemm::search(const Recipe& recipe, const Product& product
   set(&preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(product.c.data));
   cublasLtMatmulHeuristicResult_t results[kAlgorithms] = {};
   int found = 0;
-  check_lt(cublasLtMatmulAlgoGetHeuristic(handle_, recipe.operation.get(), recipe.b.get(), recipe.a.get(),
-                                          recipe.c.get(), recipe.c.get(), &preference, product.tile + 1,
-                                          results, &found),
-           "find an algorithm");
-  if (found == 0) detail::fail(ErrorCode::unsupported, "cuBLASLt has no algorithm for these operands");
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle_, recipe.operation.get(), recipe.b.get(), recipe.a.get(),
+      recipe.c.get(), recipe.c.get(), &preference, product.tile + 1, results, &found);
+  if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_lt(status, "find an algorithm");
+  if (status != CUBLAS_STATUS_SUCCESS || found == 0) return std::nullopt;
   return results[found - 1].algo;
 }
 
-void LtGemm::multiply(const Product& product, cudaStream_t stream) {
+bool LtGemm::multiply(const Product& product, bool adds_to_c, cudaStream_t stream) {
   constexpr std::size_t kMostRemembered = 1024;
   const auto number = [](auto value) { return static_cast<std::size_t>(value); };
   const std::array<std::size_t, 16> key{product.m,
@@ -133,14 +132,16 @@ void LtGemm::multiply(const Product& product, cudaStream_t stream) {
     known = recipes_.emplace(key, describe(product)).first;
   }
   const Recipe& recipe = known->second;
+  if (!recipe.algorithm) return false;
   if (product.bias != nullptr) set(recipe.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.bias);
   const float one = 1;
-  const float zero = 0;
+  const float kept = adds_to_c ? 1 : 0;
   check_lt(
       cublasLtMatmul(handle_, recipe.operation.get(), &one, product.b.data, recipe.b.get(), product.a.data,
-                     recipe.a.get(), &zero, product.c.data, recipe.c.get(), product.c.data, recipe.c.get(),
-                     &recipe.algorithm, workspace_, workspace_bytes_, stream),
+                     recipe.a.get(), &kept, product.c.data, recipe.c.get(), product.c.data, recipe.c.get(),
+                     &*recipe.algorithm, workspace_, workspace_bytes_, stream),
       "multiply");
+  return true;
 }
 
 }  // namespace symra::fused

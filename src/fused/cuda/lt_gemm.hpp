@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "fused/engine.hpp"
 
@@ -21,8 +22,8 @@ class LtGemm {
   /// `gpu` is current during every call.
   LtGemm(int gpu, int multiprocessors, void* workspace, std::size_t workspace_bytes);
 
-  /// `product.b` is used, not its weights.
-  void multiply(const Product& product, cudaStream_t stream);
+  /// `product.b` is used, not its weights. False if there is no algorithm for the product.
+  [[nodiscard]] bool multiply(const Product& product, bool adds_to_c, cudaStream_t stream);
 
  private:
   using Layout = std::unique_ptr<cublasLtMatrixLayoutOpaque_t, decltype(&cublasLtMatrixLayoutDestroy)>;
@@ -31,13 +32,13 @@ class LtGemm {
     Layout a;
     Layout b;
     Layout c;
-    cublasLtMatmulAlgo_t algorithm;
+    std::optional<cublasLtMatmulAlgo_t> algorithm;
   };
 
   [[nodiscard]] static Layout make_layout(DataType type, std::size_t rows, std::size_t columns,
                                           const MatrixIn& matrix);
   [[nodiscard]] Recipe describe(const Product& product) const;
-  [[nodiscard]] cublasLtMatmulAlgo_t search(const Recipe& recipe, const Product& product) const;
+  [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> search(const Recipe& recipe, const Product& product) const;
 
   cublasLtHandle_t handle_;
   int multiprocessors_;
