@@ -1,7 +1,7 @@
 """The fused matmul operators, untuned and on prepared weights, as `symra matmul` times them.
 
-On the CPU, with one thread per PE: against their own GEMM alone, oneDNN with each MPI, and torch.matmul with gloo.
-On one GPU under MPS: against PyTorch's fused operators.
+On the CPU, with one thread per PE: against their own GEMM alone, oneDNN with each MPI, and torch.matmul
+with gloo. On one GPU under MPS: against PyTorch's fused operators.
 """
 
 import re

@@ -66,7 +66,8 @@ struct Record {
 /// A spreadsheet's errors, such as #N/A, start with the same sign.
 bool is_comment(std::string_view line) {
   line = detail::trim(line);
-  return line.starts_with('#') && (line.size() == 1 || std::isspace(static_cast<unsigned char>(line[1])) != 0);
+  return line.starts_with('#') &&
+         (line.size() == 1 || std::isspace(static_cast<unsigned char>(line[1])) != 0);
 }
 
 /// Leaves out comments, and the records whose cells are all empty.
@@ -186,7 +187,8 @@ class TableReader {
       if (is_grouped) std::erase(digits, mark);
     }
     const auto size = detail::parse_quantity<double>(digits);
-    if (!size || !size->unit.empty() || size->number < 1 || size->number > INT32_MAX || size->number != std::floor(size->number))
+    if (!size || !size->unit.empty() || size->number < 1 || size->number > INT32_MAX ||
+        size->number != std::floor(size->number))
       refuse(record, position, "is not a whole number from 1 to 2147483647");
     return static_cast<std::size_t>(size->number);
   }

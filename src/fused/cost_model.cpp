@@ -37,9 +37,10 @@ class Estimate {
  private:
   [[nodiscard]] bool is_ring() const { return plan_.method == MatmulMethod::ring; }
 
-  /// A GEMM leaves an exchange its units, if there are any to spare.
+  /// A GEMM leaves an exchange its units, if there are any to spare. The team's collectives take them all.
   [[nodiscard]] int gemm_units() const {
-    const bool spares = plan_.overlap && !machine_.exchange_is_free && plan_.blocks < machine_.units;
+    const bool spares = plan_.overlap && plan_.method != MatmulMethod::unfused &&
+                        !machine_.exchange_is_free && plan_.blocks < machine_.units;
     return machine_.units - (spares ? plan_.blocks : 0);
   }
 
@@ -112,7 +113,8 @@ class Estimate {
 std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain, std::size_t least) {
   std::vector<std::size_t> parts{SIZE_MAX};
   for (const std::size_t count : {2, 3, 4, 6, 8, 12, 16, 32}) {
-    if (size / count >= std::max(grain, least)) parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
+    if (size / count >= std::max(grain, least))
+      parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
   }
   return parts;
 }

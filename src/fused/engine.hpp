@@ -42,7 +42,8 @@ inline const void* offset(const void* bias, std::size_t column, DataType type) {
 }
 
 /// Makes every row of `c` the bias, or zeros.
-inline Sum bias_alone(DataType type, std::size_t rows, std::size_t columns, const void* bias, MatrixOut c, Split split) {
+inline Sum bias_alone(DataType type, std::size_t rows, std::size_t columns, const void* bias, MatrixOut c,
+                      Split split) {
   return {type, rows, columns, nullptr, 0, 0, 0, bias, {c.data, c.leading}, split};
 }
 

@@ -146,12 +146,12 @@ TEST(Matmul, RepackingHandsOnAlignedPartsThatMakeUpTheProduct) {
   if (on_cuda()) GTEST_SKIP() << "it copies on the host";
   on_pes(1, [](Instance& instance) {
     const FusedMatmul fused(instance, instance.world(), small_workspace());
-    for (const auto& [m, n] : {std::pair(600, 5), std::pair(5, 600), std::pair(300, 270)}) {
+    for (const auto& [m, n] : {std::pair(600U, 5U), std::pair(5U, 600U), std::pair(300U, 270U)}) {
       const MatmulCase one(instance, instance.world(), fused,
                            {.type = DataType::f16,
-                            .m = std::size_t(m),
+                            .m = m,
                             .k = 3,
-                            .n = std::size_t(n),
+                            .n = n,
                             .a_transposed = m == 5,
                             .b_transposed = m == 5,
                             .biased = true,

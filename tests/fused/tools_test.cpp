@@ -44,7 +44,7 @@ class MatmulTools : public ShellTest {
         options);
   }
 
-  void expect_refusal(const Outcome& outcome, const std::string& why) const {
+  static void expect_refusal(const Outcome& outcome, const std::string& why) {
     EXPECT_NE(outcome.status, 0) << why;
     EXPECT_THAT(outcome.errors, HasSubstr(why));
     EXPECT_EQ(outcome.output, "");
@@ -96,14 +96,19 @@ TEST_F(MatmulTools, MatmulRefusesBadInputBeforeAnyWork) {
 
 TEST_F(MatmulTools, ShapeFilesReadAlikeHoweverTheyWereSaved) {
   const std::string clean = "M,K,N,Transpose A,Transpose B\n1,4096,32000,0,1\n16,7,3,0,0\n";
+  const std::string with_title = R"(Shapes of a 7" model, 2 PEs
+
+ "Transpose B" , N ,Layer,K,M
+yes,"32,000","a, ""b""
+c",4096.0,1
+# a note
+,3,,7,16
+)";
   std::string wide = "\xff\xfe";
   for (const char letter : clean) wide.append({letter, '\0'});
   for (const std::string& text : std::initializer_list<std::string>{
            clean, wide, "\xef\xbb\xbfm;k;n;transpose_b\r\n1;4.096;32 000;TRUE\r\n;;;\r\n16;7;3;FALSE",
-           "Shapes of a 7\" model, 2 PEs\n\n \"Transpose B\" , N ,Layer,K,M\nyes,\"32,000\",\"a, "
-           "\"\"b\"\"\nc\",4096.0,1\n"
-           "# a note\n,3,,7,16\n",
-           "# M\tK\tN\tTrans B\r1\t4096\t3.2E+04\t1\r16\t7\t3\r"}) {
+           with_title, "# M\tK\tN\tTrans B\r1\t4096\t3.2E+04\t1\r16\t7\t3\r"}) {
     const Outcome outcome = dry_run(text);
     EXPECT_EQ(outcome.output, clean) << text << outcome.errors;
   }

@@ -46,9 +46,9 @@ std::optional<dnnl::matmul::primitive_desc> describe_matmul(DataType type, std::
   const Layout sums = strided(DataType::f32, m, n, n);
   constexpr bool kMayBeEmpty = true;
 #if DNNL_VERSION_MAJOR >= 3
-  const dnnl::matmul::primitive_desc found(processor(), a, b, sums, attributes, kMayBeEmpty);
+  dnnl::matmul::primitive_desc found(processor(), a, b, sums, attributes, kMayBeEmpty);
 #else
-  const dnnl::matmul::primitive_desc found({a, b, sums}, attributes, processor(), kMayBeEmpty);
+  dnnl::matmul::primitive_desc found({a, b, sums}, attributes, processor(), kMayBeEmpty);
 #endif
   if (!found || std::string_view(found.impl_info_str()).starts_with("ref")) return std::nullopt;
   return found;

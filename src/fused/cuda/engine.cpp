@@ -133,7 +133,8 @@ class CudaEngine final : public Engine {
   [[nodiscard]] Split whole_gpu() const { return {machine_.units, MatmulPlan().chunk_bytes}; }
 
   void enqueue(Product product, cudaStream_t stream) {
-    if (detail::is_aligned(product.bias, Repacking::kAlignment) && gemm_.multiply(product, false, stream)) return;
+    if (detail::is_aligned(product.bias, Repacking::kAlignment) && gemm_.multiply(product, false, stream))
+      return;
     // Not every kernel adds a bias, but all can add to C. The sums are still rounded once.
     const void* bias = std::exchange(product.bias, nullptr);
     enqueue(bias_alone(product.c_type, product.m, product.n, bias, product.c, whole_gpu()), stream);

@@ -100,8 +100,9 @@ std::optional<cublasLtMatmulAlgo_t> LtGemm::search(const Recipe& recipe, const P
   set(&preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(product.c.data));
   cublasLtMatmulHeuristicResult_t results[kAlgorithms] = {};
   int found = 0;
-  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle_, recipe.operation.get(), recipe.b.get(), recipe.a.get(),
-      recipe.c.get(), recipe.c.get(), &preference, product.tile + 1, results, &found);
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+      handle_, recipe.operation.get(), recipe.b.get(), recipe.a.get(), recipe.c.get(), recipe.c.get(),
+      &preference, product.tile + 1, results, &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_lt(status, "find an algorithm");
   if (status != CUBLAS_STATUS_SUCCESS || found == 0) return std::nullopt;
   return results[found - 1].algo;

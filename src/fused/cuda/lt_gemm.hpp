@@ -38,7 +38,8 @@ class LtGemm {
   [[nodiscard]] static Layout make_layout(DataType type, std::size_t rows, std::size_t columns,
                                           const MatrixIn& matrix);
   [[nodiscard]] Recipe describe(const Product& product) const;
-  [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> search(const Recipe& recipe, const Product& product) const;
+  [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> search(const Recipe& recipe,
+                                                           const Product& product) const;
 
   cublasLtHandle_t handle_;
   int multiprocessors_;

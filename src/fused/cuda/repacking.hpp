@@ -58,18 +58,22 @@ class Repacking {
         if (copies_a_ && (column == 0 || rows_ < product_.m))
           a = padded(part.a, part.m, part.k, room_.data());
         if (copies_b_ && row == 0) b = padded(part.b, part.k, part.n, room_.data() + a_bytes());
-        const Targets c{part.c.data, part.c.leading};
         if (copies_a_) part.a = a;
         if (copies_b_) part.b = b;
-        if (copies_c_) part.c = {room_.data() + a_bytes() + b_bytes(), padded_length(part.n, part.c_type)};
-        perform(part);
-        if (copies_c_)
-          perform(Copy{part.c_type, part.m, part.n, part.c.data, part.c.leading, false, c, split});
+        copies_c_ ? multiply_through_room(part, split, perform) : perform(part);
       }
     }
   }
 
  private:
+  template <class Perform>
+  void multiply_through_room(Product part, Split split, Perform& perform) const {
+    const Targets c{part.c.data, part.c.leading};
+    part.c = {room_.data() + a_bytes() + b_bytes(), padded_length(part.n, part.c_type)};
+    perform(part);
+    perform(Copy{part.c_type, part.m, part.n, part.c.data, part.c.leading, false, c, split});
+  }
+
   static bool is_aligned(const void* data, std::size_t leading, DataType type) {
     return (detail::address_of(data) | (leading * size_of(type))) % kAlignment == 0;
   }
