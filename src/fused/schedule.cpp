@@ -2,9 +2,8 @@
 // all-gather writes into its peers' slots, and then multiplies out of its own. In between, the members meet.
 //
 // Invariant: a member comes to the meeting of step s only when it has finished step s - 1, or with overlap
-// step s - 2. So two slots, or three, are never written while someone still reads them. A call ends with a
-// meeting, so the next finds all slots free: no address depends on earlier calls, and a graph can be
-// replayed.
+// step s - 2. So two slots, or three, are never written while someone still reads them. Between calls all
+// slots are free, so no address depends on earlier calls, and a graph can be replayed.
 #include "fused/schedule.hpp"
 
 #include <algorithm>
@@ -362,9 +361,16 @@ void run_operator(const Run& run) {
   } else {
     Reduction(run).enqueue();
   }
-  // Between hosts no one else touches a member's slots, and its first exchange has compared the calls.
-  const bool needs_meeting = run.team.size() > 1 && (run.services.is_mapped() || !exchanges);
-  needs_meeting ? run.services.meet(run.digest, run.main) : run.services.take_turn(run.main);
+  if (exchanges && run.services.is_mapped()) {
+    // The first meeting frees the slots. A member whose wait fails there goes on to overwrite them with the
+    // work that it has queued, so its peers trust what they have read only when it has come to a second.
+    run.services.meet(run.digest, run.main);
+    run.services.meet(run.digest, run.main);
+  } else if (!exchanges && run.team.size() > 1) {
+    run.services.meet(run.digest, run.main);  // only to compare the calls
+  } else {
+    run.services.take_turn(run.main);
+  }
 }
 
 }  // namespace symra::fused

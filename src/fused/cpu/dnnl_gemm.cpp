@@ -14,6 +14,7 @@
 namespace symra::fused {
 namespace {
 
+using Description = dnnl::matmul::primitive_desc;
 using Layout = dnnl::memory::desc;
 using Dimension = dnnl::memory::dim;
 
@@ -37,35 +38,35 @@ Layout strided(DataType type, std::size_t rows, std::size_t columns, std::size_t
           transposed ? dimensions(1, leading) : dimensions(leading, 1)};
 }
 
-/// Empty unless oneDNN has something better than its reference loops.
-std::optional<dnnl::matmul::primitive_desc> describe_matmul(DataType type, std::size_t m, std::size_t k,
-                                                            std::size_t n, const Layout& b) {
+/// Empty if oneDNN cannot multiply these operands.
+Description describe_matmul(DataType type, std::size_t m, std::size_t k, std::size_t n, const Layout& b) {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   const Layout a = strided(type, m, k, k);
   const Layout sums = strided(DataType::f32, m, n, n);
   constexpr bool kMayBeEmpty = true;
 #if DNNL_VERSION_MAJOR >= 3
-  dnnl::matmul::primitive_desc found(processor(), a, b, sums, attributes, kMayBeEmpty);
+  return {processor(), a, b, sums, attributes, kMayBeEmpty};
 #else
-  dnnl::matmul::primitive_desc found({a, b, sums}, attributes, processor(), kMayBeEmpty);
+  return {{a, b, sums}, attributes, processor(), kMayBeEmpty};
 #endif
-  if (!found || std::string_view(found.impl_info_str()).starts_with("ref")) return std::nullopt;
-  return found;
+}
+
+bool is_fast(const Description& matmul) {
+  return matmul && !std::string_view(matmul.impl_info_str()).starts_with("ref");
 }
 
 /// The layout that oneDNN wants for a whole strip, whatever M will be. A narrower strip is padded to it.
 Layout strip_layout(DataType type, std::size_t k) {
   constexpr std::size_t kTypicalRows = 128;
   const Layout any(dimensions(k, kStripColumns), dnnl_type(type), dnnl::memory::format_tag::any);
-  const auto matmul = describe_matmul(type, kTypicalRows, k, kStripColumns, any);
-  return matmul ? matmul->weights_desc() : Layout();
+  const Description matmul = describe_matmul(type, kTypicalRows, k, kStripColumns, any);
+  return is_fast(matmul) ? matmul.weights_desc() : strided(type, k, kStripColumns, kStripColumns);
 }
 
 bool packs_weights(DataType type) {
   constexpr std::size_t kTypicalDepth = 1024;
-  const Layout chosen = strip_layout(type, kTypicalDepth);
-  return !chosen.is_zero() && chosen != strided(type, kTypicalDepth, kStripColumns, kStripColumns);
+  return strip_layout(type, kTypicalDepth) != strided(type, kTypicalDepth, kStripColumns, kStripColumns);
 }
 
 dnnl::memory view(const Layout& layout, const void* data) {
@@ -81,7 +82,7 @@ void execute(const dnnl::primitive& primitive, const std::unordered_map<int, dnn
 /// A matmul of one shape, for the calling thread.
 class Primitive {
  public:
-  explicit Primitive(const dnnl::matmul::primitive_desc& matmul) : primitive_(matmul) {
+  explicit Primitive(const Description& matmul) : primitive_(matmul) {
     arguments_ = {{DNNL_ARG_SRC, view(matmul.src_desc(), nullptr)},
                   {DNNL_ARG_WEIGHTS, view(matmul.weights_desc(), nullptr)},
                   {DNNL_ARG_DST, view(matmul.dst_desc(), nullptr)},
@@ -118,8 +119,10 @@ Primitive* primitive_for(const Product& part) {
     if (known.size() == kMostRemembered) known.clear();
     const Layout b = prepared ? strip_layout(part.type, part.k)
                               : strided(part.type, part.k, n, part.b.leading, part.b.transposed);
-    const auto matmul = describe_matmul(part.type, part.m, part.k, n, b);
-    found = known.emplace(key, matmul ? std::optional<Primitive>(*matmul) : std::nullopt).first;
+    const Description matmul = describe_matmul(part.type, part.m, part.k, n, b);
+    const bool serves =
+        prepared ? static_cast<bool>(matmul) : is_fast(matmul);  // No one else can read its layout.
+    found = known.emplace(key, serves ? std::optional<Primitive>(matmul) : std::nullopt).first;
   }
   return found->second ? &*found->second : nullptr;
 }

@@ -22,8 +22,7 @@ using detail::divide_up;
 struct PartShape {
   std::size_t rows;  ///< The most of a product that one thread takes at a time.
   std::size_t strips;
-  bool swaps_gemm;  ///< For weights that are not prepared: oneDNN where it is not the first choice, or the
-                    ///< reverse.
+  bool swaps_gemm;  ///< Weights that are not prepared go to the GEMM that is not the first choice.
 };
 
 constexpr PartShape kPartShapes[] = {{132, 4, false}, {96, 8, false}, {264, 2, false}, {132, 4, true}};
