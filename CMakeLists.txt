@@ -12,7 +12,9 @@ include(cmake/Toolchain.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/fused)
-add_subdirectory(src/shmem)
+if(NOT SKBUILD)  # A Python wheel has no use for the C fronts.
+  add_subdirectory(src/shmem)
+endif()
 add_subdirectory(cli)
 if(SYMRA_TESTS)
   enable_testing()
