@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <new>
 #include <thread>
 
 namespace symra::python {
@@ -22,7 +23,7 @@ Session::Live::Live(const Options& options)
 Session::Live::~Live() {
   if (is_inherited()) {
     // They are leaked: their threads are not in this process, and so cannot be joined.
-    new std::vector(std::move(attachments));
+    new (std::nothrow) std::vector(std::move(attachments));
     return;
   }
   attachments.clear();

@@ -111,7 +111,8 @@ class _ParallelLinear(nn.Module):
     def extra_repr(self) -> str:
         return (
             f"in_features={self.in_features}, out_features={self.out_features}, "
-            f"bias={self.bias is not None}, rank={self._rank}/{self._size}, sequence_parallel={self.sequence_parallel}"
+            f"bias={self.bias is not None}, rank={self._rank}/{self._size}, "
+            f"sequence_parallel={self.sequence_parallel}"
         )
 
     def forward(self, input: Tensor) -> Tensor:
