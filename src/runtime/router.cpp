@@ -103,8 +103,8 @@ void Router::submit(const Access& access, int pe, const Route* route, StreamStat
   const bool may_stripe =
       route != nullptr || (blocks && has_second_engine && access.bytes.columns >= kShortestStriped);
   const auto measured = may_stripe ? find_measurement(access, pe, blocks) : std::nullopt;
-  if (measured && (route != nullptr || measured->striping_wins))
-    return stripe(access, pe, measured->speeds, stream, completion);
+  if (measured && (route != nullptr || measured->beats_mapped))
+    return stripe(access, pe, measured->fastest, stream, completion);
   submit(access, pe, stream, completion);
 }
 
@@ -192,12 +192,14 @@ Router::Measurement Router::measure(const Access& access, int pe) {
     return 1 / static_cast<double>(shortest_ns + 1);
   };
   constexpr double kClearGain = 1.15;
-  Measurement measurement{};
+  Shares speeds{};
   for (const Link link : kLinks)
-    measurement.speeds[index_of(link)] = reaches(pe, link) ? speed_of(Route(link).shares) : 0;
-  measurement.striping_wins =
-      speed_of(measurement.speeds) > kClearGain * measurement.speeds[index_of(Link::mapped)];
-  return measurement;
+    speeds[index_of(link)] = reaches(pe, link) ? speed_of(Route(link).shares) : 0;
+  const Link best = std::ranges::max(kLinks, {}, [&](Link link) { return speeds[index_of(link)]; });
+  const double alone = speeds[index_of(best)];
+  const double striped = speed_of(speeds);
+  return {striped > alone ? speeds : Route(best).shares,
+          larger(striped, alone) > kClearGain * speeds[index_of(Link::mapped)]};
 }
 
 void Router::quiet() {

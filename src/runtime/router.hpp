@@ -48,8 +48,8 @@ class Router {
   using Shares = decltype(Route::shares);
 
   struct Measurement {
-    Shares speeds;
-    bool striping_wins;
+    Shares fastest;
+    bool beats_mapped;  ///< Clearly enough for transfers that name no route.
   };
 
   [[nodiscard]] Link usual_link(int pe) const;

@@ -1,9 +1,7 @@
 // Progress and shutdown over the network link, between processes.
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <thread>
 
 #include "process/children.hpp"
@@ -149,18 +147,6 @@ TEST(NetworkSideEffects, TheProcessKeepsItsSignalHandlers) {
     const std::vector before{handler_of(SIGHUP), handler_of(SIGSEGV)};
     const Instance instance = open_over_network(options);
     EXPECT_EQ((std::vector{handler_of(SIGHUP), handler_of(SIGSEGV)}), before);
-  });
-}
-
-TEST(NetworkSideEffects, TheProcessKeepsItsMemoryCalls) {
-  if (std::filesystem::exists("/sys/class/infiniband")) GTEST_SKIP() << "RDMA needs UCX's hooks";
-  Children children(2);
-  children.start_all([](const Options& options) {
-    const Instance instance = open_over_network(options);
-    constexpr std::size_t kBytes = 1 << 16;
-    auto* pages =
-        static_cast<char*>(mmap(nullptr, 2 * kBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    EXPECT_EQ(mremap(pages, kBytes, kBytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages + kBytes), pages + kBytes);
   });
 }
 

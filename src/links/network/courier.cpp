@@ -13,9 +13,9 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::microseconds kNap{1000};
 constexpr std::chrono::microseconds kBatchingNap{50};
-constexpr std::size_t kMessageRoom = kMaxPayloadBytes + (2 * sizeof(Record));
-/// A message of small records goes at this size, so that the receiver works while the sender writes the next.
-constexpr std::size_t kFullBatchBytes = 32 * std::size_t{1024};
+constexpr std::size_t kMessageRoom = kMaxPayloadBytes + sizeof(Record);
+/// Records join a message while it fits in one packet.
+constexpr std::size_t kBatchBytes = kPacketPayloadBytes + (2 * sizeof(Record));
 constexpr Courier::Ticket kMostMessagesAhead = 16;
 constexpr std::size_t kMostSpares = 64;
 constexpr std::uint32_t kMostEarly = 1024;
@@ -79,7 +79,7 @@ void Courier::write(int pe, const Record& record, const void* payload) {
   const Line& line = lines_[pe];
   const std::size_t bytes = bytes_in_message(record);
   Outgoing* message = line.handed_over < ticket(pe) ? line.queue.back().get() : nullptr;
-  if (message == nullptr || message->lent != nullptr || message->bytes + bytes > kMessageRoom)
+  if (message == nullptr || message->lent != nullptr || message->bytes + bytes > kBatchBytes)
     message = &open_message(pe);
   if (!message->records) message->records = std::make_unique_for_overwrite<std::byte[]>(kMessageRoom);
   std::byte* room = message->records.get() + message->bytes;
@@ -96,9 +96,9 @@ void Courier::lend(int pe, const Record& record, const void* payload) {
   message.bytes = record.payload_bytes;
 }
 
-void Courier::hand_over(int pe) {
+void Courier::hand_over(int pe, Ticket until) {
   Line& line = lines_[pe];
-  while (line.handed_over < ticket(pe)) {
+  while (line.handed_over < until) {
     Outgoing& message = *line.queue[line.handed_over++ - line.sent.load(std::memory_order_relaxed)];
     const ByteView header = std::as_bytes(std::span(&message.header, 1));
     if (line.state != Line::State::open) {
@@ -122,16 +122,15 @@ void Courier::finish(Outgoing& message, bool succeeded) {
 }
 
 void Courier::send(int pe) {
-  hand_over(pe);
+  hand_over(pe, ticket(pe));
   if (!lines_[pe].queue.empty() || has_broken_) wake_thread();
 }
 
 void Courier::send_soon(int pe) {
   const Line& line = lines_[pe];
   if (line.handed_over == ticket(pe)) return;
-  if (ticket(pe) - line.handed_over > 1 || line.queue.back()->lent != nullptr ||
-      line.queue.back()->bytes >= kFullBatchBytes)
-    return send(pe);
+  if (line.queue.back()->lent != nullptr) return send(pe);
+  hand_over(pe, ticket(pe) - 1);
   batching_ = true;
   wake_thread();
 }
@@ -176,7 +175,7 @@ void Courier::deliver(int pe, ByteView header, ByteView data) {
 bool Courier::advance() {
   const auto hand_over_all = [&] {
     if (!std::exchange(has_unsent_, false)) return;
-    for (int pe = 0; pe < std::ssize(lines_); ++pe) hand_over(pe);
+    for (int pe = 0; pe < std::ssize(lines_); ++pe) hand_over(pe, ticket(pe));
   };
   hand_over_all();
   const bool progressed = fabric_->progress();

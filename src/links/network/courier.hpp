@@ -32,8 +32,9 @@ class Courier final : Fabric::Events {
   /// Counts the messages to one PE.
   using Ticket = std::uint64_t;
 
-  /// From this size on, lending a payload beats copying it.
-  static constexpr std::size_t kSmallestLent = 8 * std::size_t{1024};
+  /// A shorter payload is copied, since it may then share its message, and a message costs more than the
+  /// copy.
+  static constexpr std::size_t kSmallestLent = 40 * std::size_t{1024};
 
   struct Identity {
     int pe;
@@ -117,7 +118,7 @@ class Courier final : Fabric::Events {
   void deliver(int pe, ByteView header, ByteView data);
 
   Outgoing& open_message(int pe);
-  void hand_over(int pe);
+  void hand_over(int pe, Ticket until);
   void finish(Outgoing& message, bool succeeded);
   bool advance();
   void serve(std::chrono::milliseconds tick);

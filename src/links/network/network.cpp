@@ -11,6 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t kMostReplyBytes = std::size_t{2} << 20;
 /// A shorter put is quicker in a message, which its signal can share.
 constexpr std::size_t kSmallestOffloadedPut = 8 * std::size_t{1024};
 
@@ -167,11 +168,12 @@ void Network::get(const Access& access, Completion completion) {
     std::unique_lock guard(courier_);
     if (halted_) return;
     last = ask(pe, transfer_record(tile, place.heap, place.offset), {tile, nullptr});
-    const bool is_long = tile.bytes.rows * tile.bytes.columns >= Courier::kSmallestLent;
+    const std::size_t bytes = tile.bytes.rows * tile.bytes.columns;
+    const bool is_long = bytes >= Courier::kSmallestLent;
     is_long || completion != Completion::at_quiet ? courier_.send(pe) : courier_.send_soon(pe);
     guard.unlock();
     // This bounds the replies that the target has to hold.
-    const std::uint64_t most_open = is_long ? 16 : 1024;
+    const std::uint64_t most_open = smaller(kMostReplyBytes / bytes, 1024);
     if (last > most_open) await_answers(Operation::get, pe, last - most_open);
   });
   if (completion != Completion::at_quiet) await_answers(Operation::get, pe, last);

@@ -38,11 +38,11 @@ void configure(ucp_config_t* config, const Fabric::Configuration& wanted,
   unsigned minor = 0;
   unsigned patch = 0;
   ucp_get_version(&major, &minor, &patch);
-  const auto is_before = [&](unsigned release) { return major == 1 && minor < release; };
+
   const auto set = [&](const std::string& name, const std::string& value) {
     if (std::getenv(("UCX_" + name).c_str()) != nullptr) return;
     // Before 1.17 a transport's settings go by their bare names.
-    const std::size_t skipped = name.starts_with("TCP_") && is_before(17) ? 4 : 0;
+    const std::size_t skipped = name.starts_with("TCP_") && major == 1 && minor < 17 ? 4 : 0;
     check_ucx(ucp_config_modify(config, name.c_str() + skipped, value.c_str()), "set UCX_" + name);
   };
   std::string devices = wanted.interface;
@@ -50,8 +50,6 @@ void configure(ucp_config_t* config, const Fabric::Configuration& wanted,
   set("NET_DEVICES", devices);
   set("TLS", rdma_ports.empty() ? "tcp" : wanted.on_cuda ? "ib,tcp,cuda_copy" : "ib,tcp");
   set("WARN_INVALID_CONFIG", "n");
-  // TCP registers no memory, and the cache for that would patch the process's mmap and mremap.
-  if (rdma_ports.empty() && !is_before(13)) set("RCACHE_ENABLE", "n");
   // A whole message in one segment is neither split nor put together again.
   const std::string segment = fmt::format("{}", kMaxPayloadBytes + 4096);
   set("TCP_TX_SEG_SIZE", segment);
