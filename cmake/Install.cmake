@@ -14,3 +14,17 @@ install(FILES ${PROJECT_BINARY_DIR}/symra.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 install(FILES ${PROJECT_BINARY_DIR}/symra-config.cmake ${PROJECT_BINARY_DIR}/symra-config-version.cmake
               cmake/SymraKernels.cmake
         DESTINATION ${package_dir})
+
+foreach(name symra symra_fused symra_shmem
+             symra_fused_cuda symra_matmul_tools symra_perf_kernels symra_pmix symra_tcp symra_ucx)
+  if(TARGET ${name})
+    target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  endif()
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  install(FILES README.md LICENSE TYPE DOC)
+  install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+  include(${CMAKE_CURRENT_LIST_DIR}/Package.cmake)
+endif()

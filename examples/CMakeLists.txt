@@ -1,9 +1,9 @@
-foreach(name demo hello instances links recovery)
+foreach(name demo halo hello instances links recovery)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE symra::symra)
 endforeach()
 
-foreach(name ring all_gather graph)
+foreach(name ring all_gather graph histogram)
   add_executable(example_${name})
   symra_kernel_sources(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE symra::symra)

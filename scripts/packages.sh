@@ -4,7 +4,7 @@
 library_packages=(libhwy-dev libhwloc-dev libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev
   libasio-dev libssl-dev libucx-dev libpmix-dev libdnnl-dev libcsv-dev libgtest-dev libgmock-dev librapidcheck-dev)
 # shellcheck disable=SC2034  # used by ./dev
-build_packages=(g++ cmake ninja-build pkg-config iproute2 openssl openmpi-bin "${library_packages[@]}")
+build_packages=(g++ cmake ninja-build pkg-config dpkg-dev file iproute2 openssl openmpi-bin "${library_packages[@]}")
 
 # Installs those of the named packages that are missing. Where it cannot, it lists them and carries on,
 # since they may have been installed some other way.

@@ -91,7 +91,8 @@ target_link_libraries(unit_tests PRIVATE test_support rapidcheck fmt::fmt)
 gtest_discover_tests(unit_tests PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1)
 
 # Each example checks its own results.
-foreach(run demo:2 hello:3 ring:1 ring:3 all_gather:1 all_gather:3 graph:3 instances:4 links:3 recovery:4)
+foreach(run demo:2 hello:3 ring:1 ring:3 all_gather:1 all_gather:3 graph:3 halo:1 halo:3 histogram:3 instances:4
+            links:3 recovery:4)
   string(REPLACE ":" ";" parts ${run})
   list(GET parts 0 name)
   list(GET parts 1 pes)
@@ -106,7 +107,10 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE
 
 if(NOT SYMRA_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME installed COMMAND ${PROJECT_SOURCE_DIR}/tests/installed.sh ${PROJECT_BINARY_DIR})
-  set_tests_properties(installed PROPERTIES RESOURCE_LOCK cores)
+  add_test(NAME exports COMMAND ${PROJECT_SOURCE_DIR}/tests/exports.sh ${PROJECT_BINARY_DIR})
+  add_test(NAME debian_package COMMAND ${PROJECT_SOURCE_DIR}/tests/debian_package.sh ${PROJECT_BINARY_DIR})
+  add_test(NAME manual COMMAND ${PROJECT_SOURCE_DIR}/tests/manual/check_code.py ${CMAKE_CXX_COMPILER})
+  set_tests_properties(installed exports debian_package manual PROPERTIES RESOURCE_LOCK cores SKIP_RETURN_CODE 77)
 endif()
 
 add_subdirectory(aclshmem)
