@@ -115,6 +115,7 @@ int run_matmul(const MatmulRequest& request) {
     fmt::print("{} on {} PE{} ({})\nplan: {}\n", task.describe(), instance.pe_count(),
                instance.pe_count() > 1 ? "s" : "", fused.device_name(),
                describe(fused.plan(request.op, workload.call)));
+    std::fflush(stdout);
     if (!fault.empty()) {
       fmt::print(stderr, "symra: the check failed: {}\n", fault);
       return 1;

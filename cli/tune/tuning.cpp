@@ -63,13 +63,19 @@ std::string usable_table(const TuneRequest& request) {
   return table;
 }
 
+std::ofstream open_csv(const std::string& path, std::ios::openmode mode) {
+  std::ofstream file(path, mode);
+  if (!file) detail::fail_errno("write " + path);
+  return file;
+}
+
 /// PE 0's account of the run: the progress bar, a line per task, the trials' CSV and the table.
 class Account {
  public:
   Account(const TuneRequest& request, std::size_t tasks, std::string device, int pes)
       : table_(usable_table(request)),
         csv_path_(request.csv_path.empty() ? fresh_csv_name() : request.csv_path),
-        csv_(csv_path_),
+        csv_(open_csv(csv_path_, std::ios::trunc)),
         tasks_(tasks),
         device_(std::move(device)),
         pes_(pes) {
@@ -170,6 +176,7 @@ void check_tune(const TuneRequest& request, int pes) {
                  request.shapes_path);
   tasks_of(request, file.shapes, pes, pes);
   usable_table(request);
+  if (!request.csv_path.empty()) open_csv(request.csv_path, std::ios::app);
 }
 
 int run_tune(const TuneRequest& request) {

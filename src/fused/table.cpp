@@ -164,6 +164,9 @@ std::string default_matmul_table() {
 }
 
 std::vector<MatmulEntry> read_matmul_table(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored))
+    detail::fail(ErrorCode::invalid_setting, "the tuning table {} is a folder: name a file", path);
   std::ifstream file(path);
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return {};
   if (!file) detail::fail_errno("read the tuning table " + path);

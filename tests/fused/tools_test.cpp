@@ -151,6 +151,7 @@ TEST_F(MatmulTools, TuneKeepsItsWinnersAndListsItsTrials) {
   EXPECT_EQ(entries[4].key.type, DataType::f32);
 
   expect_refusal(run(tune + "--csv shapes.csv"), "would overwrite");
+  expect_refusal(run(tune + "--csv nowhere/t.csv"), "nowhere/t.csv: No such file");
   save("plans/t.json", "{oops");
   expect_refusal(run(tune), "is damaged");
   EXPECT_EQ(read("plans/t.json"), "{oops");
