@@ -101,8 +101,11 @@ def _run_on_cpu(bench: Bench, pes: int) -> None:
     for _ in range(bench.choices.passes):
         for problem in dict.fromkeys(name for names in against.values() for name in names):
             bench.show_progress(problem)
+            repeats = (
+                25 if problem in decode else 7
+            )  # The speed of memory wanders more than that of arithmetic.
             fused, gemm = _time_symra(
-                symra, problem, pes, "--device", "cpu", "--threads", "1", "--repeats", "7"
+                symra, problem, pes, "--device=cpu", "--threads=1", f"--repeats={repeats}"
             )
             for metric in (metric for metric, names in against.items() if problem in names):
                 bench.record("symra", Task(problem, 0, metric, pes), fused)

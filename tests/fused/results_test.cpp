@@ -96,7 +96,7 @@ TEST(Matmul, EveryTypeAndLayoutWorksAcrossBlocksAndThreads) {
         for (const std::size_t m : {1 + layout, 20U}) {
           check_matmul(instance, instance.world(), fused,
                        {MatmulOp::matmul_allreduce, type, m, 523, m < 20 ? 277U : 384U, (layout & 1) != 0,
-                        (layout & 2) != 0, (layout & 4) != 0, m < 20});
+                        (layout & 2) != 0, (layout & 4) != 0, layout % 3 != 0});
         }
       }
     }

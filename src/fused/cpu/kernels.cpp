@@ -124,6 +124,14 @@ struct Lookahead {
   std::size_t stream_bytes;
 };
 
+template <class T>
+HWY_INLINE void deliver(Vec first, Vec second, const BlockTarget& target, std::size_t column, std::byte* to) {
+  if (!target.is_rounded) return store_floats<T>(first, second, reinterpret_cast<float*>(to));
+  Vec bias[2] = {hn::Zero(Floats()), hn::Zero(Floats())};
+  if (target.bias != nullptr) Codec<T>::load(static_cast<const T*>(target.bias) + column, bias[0], bias[1]);
+  Codec<T>::store(hn::Add(first, bias[0]), hn::Add(second, bias[1]), reinterpret_cast<T*>(to));
+}
+
 /// One pass down some panels, with the sums of a few rows in registers.
 template <class T, std::size_t kRows>
 HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_row, std::size_t first_column,
@@ -132,15 +140,19 @@ HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_r
   const std::size_t depth = product.depth;
   const float* a = product.a + (first_row * kWideLeading);
   const T* b = reinterpret_cast<const T*>(product.panels) + (first_column * depth);
-  const std::size_t out_leading = product.sums_leading;
-  float* out = product.sums + (first_row * out_leading) + first_column;
+  const BlockTarget target = product.sums;
+  const std::size_t element = target.is_rounded ? sizeof(T) : sizeof(float);
+  const auto out = [&](std::size_t row, std::size_t panel) {
+    const std::size_t index = ((first_row + row) * target.leading) + first_column + (panel * kPanelColumns);
+    return static_cast<std::byte*>(target.data) + (index * element);
+  };
   Vec sums[kRows][kPanels][2];
 #pragma GCC unroll 8
   for (std::size_t row = 0; row < kRows; ++row) {
 #pragma GCC unroll 8
     for (std::size_t panel = 0; panel < kPanels; ++panel) {
       sums[row][panel][0] = sums[row][panel][1] = hn::Zero(Floats());
-      __builtin_prefetch(out + (row * out_leading) + (panel * kPanelColumns), 1, 2);
+      __builtin_prefetch(out(row, panel), 1, 2);
     }
   }
   const auto step = [&](std::size_t k) HWY_ATTR __attribute__((always_inline)) {
@@ -176,8 +188,8 @@ HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_r
       Vec second = first;
       if (earlier != nullptr)
         load_floats<T>(earlier + (row * earlier_leading) + (panel * kPanelColumns), first, second);
-      store_floats<T>(hn::Add(first, sums[row][panel][0]), hn::Add(second, sums[row][panel][1]),
-                      out + (row * out_leading) + (panel * kPanelColumns));
+      deliver<T>(hn::Add(first, sums[row][panel][0]), hn::Add(second, sums[row][panel][1]), target,
+                 first_column + (panel * kPanelColumns), out(row, panel));
     }
   }
 }

@@ -17,6 +17,13 @@ inline constexpr std::size_t kWideLeading = kBlockDepth + kLineFloats;
 inline constexpr std::size_t kBlockColumnGrain = 128;
 inline constexpr std::size_t kInPlaceGrain = 32;
 
+struct BlockTarget {
+  void* data;
+  std::size_t leading;
+  bool is_rounded = false;     ///< To B's type; otherwise it is f32.
+  const void* bias = nullptr;  ///< Added before rounding.
+};
+
 /// sums = earlier + a · panels. A panel is `depth` rows of two vectors' worth of columns of B, in B's own
 /// type.
 struct BlockProduct {
@@ -27,8 +34,7 @@ struct BlockProduct {
   std::size_t columns;   ///< The panels and the sums have room up to the next multiple of kBlockColumnGrain.
   const float* earlier;  ///< Or null. It may be `sums`.
   std::size_t earlier_leading;
-  float* sums;
-  std::size_t sums_leading;
+  BlockTarget sums;
 };
 
 /// A block of a row-major matrix.

@@ -30,10 +30,10 @@ class PanelGemm final : public CpuGemm {
     if (part.weights == nullptr && part.m <= kFewRows && !part.a.transposed &&
         std::min(part.k, part.n) >= kInPlaceGrain) {
       multiply_in_place(part, own);
-    } else if (part.c_type == DataType::f32 && part.bias == nullptr && part.n % kBlockColumnGrain == 0) {
-      return multiply_panels(part, 0, own, {static_cast<float*>(part.c.data), part.c.leading});
+    } else if (part.n % kBlockColumnGrain == 0) {
+      return multiply_panels(part, 0, own, kWritesC);
     } else {
-      multiply_panels(part, 0, own, own);
+      multiply_panels(part, 0, own);
     }
     finish(part, own.first, own.leading);
   }
@@ -44,11 +44,12 @@ class PanelGemm final : public CpuGemm {
     std::size_t leading;
   };
 
-  /// `partial` has the sums over the first `done` of K, and the last block writes to `whole`.
-  void multiply_panels(const Product& part, std::size_t done, Sums partial, Sums whole) const {
+  static constexpr bool kWritesC = true;
+
+  /// Goes on from the `partial` sums over the first `done` of K. The last block can write the result itself.
+  void multiply_panels(const Product& part, std::size_t done, Sums partial, bool writes_c = false) const {
     for (; done < part.k; done += kBlockDepth) {
       const std::size_t depth = std::min(kBlockDepth, part.k - done);
-      const Sums target = done + depth == part.k ? whole : partial;
       const float* a = widened(offset(part.a, 0, done, part.type), part.m, depth, part.type);
       for (std::size_t column = 0; column < part.n; column += kStripColumns) {
         const std::size_t columns = std::min(kStripColumns, part.n - column);
@@ -56,9 +57,14 @@ class PanelGemm final : public CpuGemm {
             part.weights != nullptr
                 ? strip_at(part, column) + strip_bytes(part.type, done)
                 : packed(offset(part.b, done, column, part.type), depth, columns, part.type);
-        kernels_for(part.type).multiply({a, part.m, depth, panels, columns,
-                                         done != 0 ? partial.first + column : nullptr, partial.leading,
-                                         target.first + column, target.leading});
+        BlockTarget target{partial.first + column, partial.leading};
+        if (writes_c && done + depth == part.k) {
+          target = {offset(part.c, 0, column, part.c_type).data, part.c.leading, part.c_type == part.type,
+                    offset(part.bias, column, part.type)};
+        }
+        const float* earlier = done != 0 ? partial.first + column : nullptr;
+        kernels_for(part.type).multiply(
+            {a, part.m, depth, panels, columns, earlier, partial.leading, target});
       }
     }
   }
@@ -69,9 +75,8 @@ class PanelGemm final : public CpuGemm {
     const std::size_t n = part.n / kInPlaceGrain * kInPlaceGrain;
     kernels_for(part.type).multiply_in_place(stored_block(part.a, part.m, k), stored_block(part.b, k, n),
                                              part.b.transposed, sums.first, sums.leading);
-    multiply_panels(part.part({0, part.m}, 0, n), k, sums, sums);
-    const Sums edge{sums.first + n, sums.leading};
-    if (n < part.n) multiply_panels(part.part({0, part.m}, n, part.n - n), 0, edge, edge);
+    multiply_panels(part.part({0, part.m}, 0, n), k, sums);
+    if (n < part.n) multiply_panels(part.part({0, part.m}, n, part.n - n), 0, {sums.first + n, sums.leading});
   }
 
   static const float* widened(const MatrixIn& a, std::size_t rows, std::size_t depth, DataType type) {
