@@ -37,7 +37,7 @@ target_link_libraries(core_tests PRIVATE test_support rapidcheck nlohmann_json::
 gtest_discover_tests(core_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
                      PROPERTIES LABELS threads TIMEOUT 900 RESOURCE_LOCK cores)
 if(SYMRA_SANITIZE)
-  add_test(NAME core.quick COMMAND core_tests --gtest_filter=-*/1:*/4:*/5:*/8:*Threshold*:Huge.*:*Limit*)
+  add_test(NAME core.quick COMMAND core_tests --gtest_filter=-*/1:*/4:*/5:*/8:*Threshold*:Huge.*:*Limit*:*Long*:*/abc*)
   set_tests_properties(core.quick PROPERTIES LABELS quick RESOURCE_LOCK cores)
 endif()
 add_test(NAME core.processes COMMAND symra_cli run -n 8 $<TARGET_FILE:core_tests> --gtest_brief=1 --gtest_filter=-Huge.*)

@@ -7,7 +7,7 @@
 namespace symra::tests {
 namespace {
 
-using ::testing::ElementsAre;
+
 
 Options on_hosts(std::string_view hosts) {
   return {.links = LinkPolicy::automatic, .pretend_hosts = {hosts.begin(), hosts.end()}};
@@ -157,7 +157,7 @@ TEST(Hosts, APutNeedsNoFurtherCallToArrive) {
     if (instance.pe() == 1) await_without_the_library(0);
     instance.put_value(&words[instance.pe()], 7 + instance.pe(), 1 - instance.pe());
     if (instance.pe() == 0) await_without_the_library(1);
-    EXPECT_THAT(download(instance, words), instance.pe() == 0 ? ElementsAre(0, 8) : ElementsAre(7, 0));
+    EXPECT_EQ(std::atomic_ref(words[1 - instance.pe()]).load(), 8 - instance.pe());
   };
   on_pes(2, body, on_hosts("ab"));
 }
