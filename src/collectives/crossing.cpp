@@ -1,6 +1,7 @@
 // Where a collective on the CPU learns whether it needs the network.
 #include "backend/crossing.hpp"
 
+#include <bit>
 #include <optional>
 
 #include "collectives/spread_call.hpp"
@@ -41,7 +42,30 @@ class HostCrossing final : public Crossing {
     return true;
   }
 
+  // Room that has been outgrown stays, since graphs may have captured it.
+  std::byte* stage(std::size_t bytes) override {
+    if (staging_.empty() || staging_.back().bytes < bytes) {
+      // Pinning may wait for a running call, whose proxy needs the lock.
+      Staging room{allocate_shared_with(context_.gpu(), std::bit_ceil(bytes)), std::bit_ceil(bytes)};
+      const std::lock_guard lock(staging_mutex_);
+      staging_.push_back(std::move(room));
+    }
+    return static_cast<std::byte*>(staging_.back().memory.get());
+  }
+
+  [[nodiscard]] bool is_staged(const void* buffer) const override {
+    const std::lock_guard lock(staging_mutex_);
+    return std::ranges::any_of(staging_, [&](const Staging& room) {
+      return address_of(buffer) - address_of(room.memory.get()) < room.bytes;
+    });
+  }
+
  private:
+  struct Staging {
+    std::shared_ptr<void> memory;
+    std::size_t bytes;
+  };
+
   struct LaneState {
     std::atomic<bool> in_use = false;
     std::optional<SpreadLane> kept;
@@ -52,6 +76,8 @@ class HostCrossing final : public Crossing {
   const TeamView neighbours_;
   const std::uint64_t name_;
   std::vector<LaneState> lanes_;
+  mutable std::mutex staging_mutex_;
+  std::vector<Staging> staging_;
 };
 
 }  // namespace

@@ -29,6 +29,19 @@ class OnDevice {
   int previous_ = -1;
 };
 
+/// Lets this thread make, for a scope, calls that another's graph capture would forbid although they are no
+/// part of it.
+class BesideCaptures {
+ public:
+  BesideCaptures() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+  ~BesideCaptures() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 /// Looked up at run time, so that nothing links against the driver.
 struct Driver {
   static const Driver& get();

@@ -130,6 +130,7 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
 
   std::shared_ptr<void> pin(void* memory, std::size_t bytes) override {
     const OnDevice on_device(index());
+    const BesideCaptures beside_captures;
     if (attribute_of(index(), cudaDevAttrCanUseHostPointerForRegisteredMem) == 0) {
       fail(ErrorCode::unsupported, "this GPU cannot reach host memory at the host's addresses");
     }
@@ -183,6 +184,7 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
   template <class Body>
   void borrow(Body body) {
     const OnDevice on_device(index());
+    const BesideCaptures beside_captures;
     std::unique_ptr<CudaQueue> queue;
     if (const std::lock_guard lock(mutex_); !idle_.empty()) {
       queue = std::move(idle_.back());

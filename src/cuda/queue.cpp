@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/crossing.hpp"
 #include "base/fail.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/staged_buffers.hpp"
@@ -170,6 +171,24 @@ std::uint64_t CudaQueue::evaluate(Monitor* monitor, const Access& access) {
   return value;
 }
 
+// The copies are the stream's own work. If the proxy made them while the kernel waits, any CUDA call that
+// waits for the kernel with the driver's lock held, as the first launch of another does, would stop all
+// three.
+void CudaQueue::cross_hosts(UnevenArguments arguments, BufferSizes sizes) {
+  Call& call = arguments.collective.work.call;
+  void* output = call.output;
+  const bool stages = !travels_as_cargo(nullptr, larger(sizes.input, sizes.output));
+  if (stages) {
+    const std::size_t input_room = round_up(sizes.input, Span::kShareGrain);
+    std::byte* pinned = arguments.collective.team.crossing->stage(input_room + sizes.output);
+    if (sizes.input != 0) copy_with_engine(Access::copy(pinned, call.input, sizes.input));
+    call.input = pinned;
+    call.output = pinned + input_room;
+  }
+  launch(crossing_kernel(), 1, 1, &arguments);
+  if (stages && sizes.output != 0) copy_with_engine(Access::copy(output, call.output, sizes.output));
+}
+
 void CudaQueue::enqueue(const TeamView& team, const Work& work, BufferSizes sizes) {
   const OnDevice on_device(gpu_.device);
   UnevenArguments arguments;  // The other kernels take only its first member.
@@ -179,7 +198,7 @@ void CudaQueue::enqueue(const TeamView& team, const Work& work, BufferSizes size
   if (call.send_counts != nullptr) std::copy_n(call.send_counts, team.size(), arguments.send_counts);
   const StagedBuffers staged(arguments.collective.work.call, sizes, team, gpu_, stream_);
   if (!team.is_mapped() || (team.has_network && call.operation == Operation::barrier))
-    launch(crossing_kernel(), 1, 1, &arguments);
+    cross_hosts(arguments, sizes);
   if (team.is_mapped())
     launch(kernel_for(team, work), work.plan.lanes(), threads_for(team, work), &arguments, true);
   if (!staged.has_output()) return;

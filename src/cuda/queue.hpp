@@ -5,6 +5,8 @@
 
 namespace symra::detail {
 
+struct UnevenArguments;
+
 /// What launches on one GPU depend on.
 struct GpuCapacity {
   int device = 0;
@@ -48,6 +50,7 @@ class CudaQueue final : public Queue {
  private:
   void launch(const void* kernel, int blocks, int threads, void* argument, bool may_start_early = false);
   void copy_with_engine(const Access& access);
+  void cross_hosts(UnevenArguments arguments, BufferSizes sizes);
 
   GpuCapacity gpu_;
   cudaStream_t stream_ = nullptr;

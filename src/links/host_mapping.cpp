@@ -1,5 +1,7 @@
 #include "links/host_mapping.hpp"
 
+#include <sys/mman.h>
+
 #include <map>
 #include <mutex>
 
@@ -52,6 +54,11 @@ class HostSegment final : public Segment {
   void release(Span span) noexcept override {
     pins_.erase(span.offset);
     heap_.release(span);
+    // UCX keeps RDMA registrations, and with them the old pages, until it sees a call that it knows drops
+    // pages.
+    const Window all = window();
+    for (std::size_t place = 0; place < all.pe_count; ++place)
+      madvise(all.first + (place * all.stride) + span.offset, span.bytes, MADV_DONTNEED);
   }
 
  private:

@@ -156,6 +156,7 @@ void Context::open_network(Rendezvous& rendezvous, Patience patience) {
     std::uint64_t token;
     std::uint64_t has_rdma;
   };
+  refuse_inherited_network();
   std::unique_ptr<Fabric> fabric = open_fabric({rendezvous.interface(), gpu_ != nullptr});
   Greeting greeting{0, fabric->has_rdma() ? 1U : 0U};
   check_errno(getrandom(&greeting.token, sizeof greeting.token, 0), "get random bytes");

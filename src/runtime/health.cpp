@@ -159,6 +159,15 @@ void Health::leave() noexcept {
   monitor_.network->leave();
 }
 
+void Health::disown() noexcept {
+  auto* copy = new PeerBlock{};  // Nothing of the instance is freed in a child.
+  copy->status = status();
+  copy->status.faults[0] = {.kind = FaultKind::closed};
+  copy->status.failure = Status::kOwnFault;
+  peers_[pe_] = copy;
+  monitor_ = {&copy->status, nullptr, 1, 0, 0};
+}
+
 void Health::stop_watching() noexcept {
   {
     const std::lock_guard lock(mutex_);

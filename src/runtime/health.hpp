@@ -73,6 +73,9 @@ class Health final : public Witness {
   void abort(std::string_view reason);
   /// Ends this PE's waits, and tells the peers that it has gone.
   void leave() noexcept;
+  /// For a forked child, whose calls would mix with its parent's on the same connections: to this process
+  /// alone, the instance is closed.
+  void disown() noexcept;
   /// It must not outlive the network.
   void stop_watching() noexcept;
 

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstdlib>
 
+#include "base/fail.hpp"
 #include "links/network/network.hpp"
 #include "runtime/context.hpp"
 
@@ -18,10 +19,11 @@ struct ExitList {
   std::vector<std::weak_ptr<Context>> contexts;
   int lingering = 0;
   bool exiting = false;
+  bool inherits_network = false;
   std::atomic<bool> in_haste = false;
 };
 
-ExitList* exit_list = nullptr;
+ExitList* exit_list = new ExitList;
 
 void serve_until_unneeded(Network& network) {
   const std::uint64_t started = host_clock_ns();
@@ -35,33 +37,55 @@ void on_process_exit(int status, void* /*unused*/) {
   exit_list->exiting = true;
   exit_list->in_haste = status != 0;
   const std::vector<std::weak_ptr<Context>> contexts = exit_list->contexts;
-  const auto for_each_network = [&](auto visit) {
+  const auto for_each_context = [&](auto visit) {
     lock.unlock();
     for (const std::weak_ptr<Context>& known : contexts) {
-      if (const std::shared_ptr<Context> context = known.lock()) visit(*context->network());
+      if (const std::shared_ptr<Context> context = known.lock()) visit(*context);
     }
     lock.lock();
   };
-  if (status == 0) for_each_network([](Network& network) { network.quiet(); });
-  // A peer that waits for an instance which is still open would keep the closed ones waiting in turn.
-  const auto is_open = [](const std::weak_ptr<Context>& known) {
-    const std::shared_ptr<Context> context = known.lock();
-    return context && !context->health().failed();
-  };
-  if (std::ranges::any_of(contexts, is_open)) exit_list->in_haste = true;
+  if (status == 0) for_each_context([](Context& context) { context.network()->quiet(); });
+  if (status == 0 && exit_list->lingering != 0) {
+    // A peer that waits in an instance which is still open would keep the closed ones waiting in turn.
+    std::vector<std::shared_ptr<Context>> left_open;
+    for_each_context([&](Context& context) {
+      if (!context.health().failed()) left_open.emplace_back(context.shared_from_this())->health().leave();
+    });
+    lock.unlock();
+    for (const std::shared_ptr<Context>& context : left_open) serve_until_unneeded(*context->network());
+    lock.lock();
+  }
   exit_list->changed.wait(lock, [] { return exit_list->lingering == 0; });
-  exit_list->in_haste = status != 0;
-  for_each_network([](Network& network) { network.stop_serving(); });
+  for_each_context([](Context& context) { context.network()->stop_serving(); });
+}
+
+/// The child has none of the threads, and starts a list of its own.
+void in_forked_child() {
+  const ExitList& parents = *std::exchange(exit_list, new ExitList);
+  exit_list->inherits_network = parents.inherits_network || parents.lingering != 0;
+  for (const std::weak_ptr<Context>& known : parents.contexts) {
+    if (const std::shared_ptr<Context> context = known.lock()) {
+      context->health().disown();
+      exit_list->inherits_network = true;
+    }
+  }
 }
 
 }  // namespace
 
+void refuse_inherited_network() {
+  if (exit_list->inherits_network) {
+    fail(ErrorCode::unsupported,
+         "this process was forked while its parent used the network, which UCX does not survive: "
+         "fork before the first instance, or start the process anew");
+  }
+}
+
 void watch_for_exit(const std::shared_ptr<Context>& context) {
   static std::once_flag registered;
   std::call_once(registered, [] {
-    exit_list = new ExitList;
     on_exit(on_process_exit, nullptr);
-    pthread_atfork(nullptr, nullptr, [] { exit_list = new ExitList; });  // A child has none of the threads.
+    pthread_atfork([] { exit_list->mutex.lock(); }, [] { exit_list->mutex.unlock(); }, in_forked_child);
   });
   const std::lock_guard lock(exit_list->mutex);
   std::erase_if(exit_list->contexts, [](const std::weak_ptr<Context>& known) { return known.expired(); });

@@ -9,6 +9,9 @@ namespace symra::detail {
 
 class Context;
 
+/// Throws in a child that was forked while its parent used the network, since UCX would hang there.
+void refuse_inherited_network();
+
 /// Has the end of the process complete the context's puts and stop its progress thread, if it is still open.
 void watch_for_exit(const std::shared_ptr<Context>& context);
 

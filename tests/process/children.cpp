@@ -24,11 +24,13 @@ void SharedCounter::await(int count) const {
 }
 
 Children::~Children() {
-  for (std::size_t child = 0; child < processes_.size(); ++child) {
-    int status = 0;
-    if (processes_[child] != 0) waitpid(processes_[child], &status, 0);
-    EXPECT_EQ(status, 0) << "child " << child;
-  }
+  for (int child = 0; child < std::ssize(processes_); ++child) await(child);
+}
+
+void Children::await(int child) {
+  int status = 0;
+  if (processes_.at(child) != 0) waitpid(std::exchange(processes_[child], 0), &status, 0);
+  EXPECT_EQ(status, 0) << "child " << child;
 }
 
 int Children::start(int pe, const std::function<void(Options)>& body) {

@@ -40,6 +40,8 @@ class Children {
   void start_all(const std::function<void(Options)>& body);
   void signal(int child, int number) const;
   void kill(int child);
+  /// Expects it to end in success.
+  void await(int child);
 
  private:
   int count_;

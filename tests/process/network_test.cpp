@@ -136,6 +136,67 @@ TEST(NetworkFailure, APeThatFallsSilentIsGivenUp) {
   children.kill(1);
 }
 
+TEST(NetworkFailure, APeThatOnlyReceivesIsNotGivenUp) {
+  const SharedCounter finished;
+  Children children(2);
+  children.start_all([&](const Options& options) {
+    setenv("SYMRA_LINK_TIMEOUT", "1", 1);
+    const Instance instance = open_over_network(options);
+    const auto words = instance.allocate<int>(1'000'000);
+    const auto end = std::chrono::steady_clock::now() + 2s;
+    while (instance.pe() == 0 && std::chrono::steady_clock::now() < end)
+      instance.put_nbi(words.data(), words.data(), words.size(), 1);
+    instance.pe() == 0 ? finished.add() : finished.await(1);
+    EXPECT_EQ(sum_over(instance.world(), 1), 2);
+  });
+}
+
+std::optional<Instance> global_instance;
+
+TEST(NetworkShutdown, AGlobalInstanceNeitherCutsItShortNorWaitsForASilentPeer) {
+  for (const bool peer_stops : {false, true}) {
+    const SharedCounter exiting;
+    Children children(2);
+    children.start_all([&](const Options& options) {
+      setenv("SYMRA_LINK_TIMEOUT", "1", 1);
+      global_instance = open_over_network(options);
+      if (peer_stops) {
+        global_instance->barrier();
+        if (options.job->pe == 0) std::raise(SIGSTOP);
+        return;
+      }
+      const Instance local = open_over_network(options);
+      const auto words = local.allocate<int>(100);
+      if (local.pe() == 1) return exiting.add();
+      exiting.await(1);
+      std::this_thread::sleep_for(300ms);
+      use_the_heap_of_pe_1(local, words);
+    });
+    if (peer_stops) {
+      children.await(1);
+      children.kill(0);
+    }
+  }
+}
+
+TEST(NetworkSideEffects, AForkedChildIsRefusedAndDisturbsNothing) {
+  Children children(2);
+  children.start_all([](const Options& options) {
+    const Instance instance = open_over_network(options);
+    const auto word = instance.allocate<int>(1);
+    if (instance.pe() == 0) {
+      Children grandchildren(2);
+      grandchildren.start_all([&](const Options& own) {
+        expect_error(ErrorCode::ended, {"closed"}, [&] { instance.put_value(word.data(), 1, 1); });
+        expect_error(ErrorCode::ended, {"closed"}, [&] { instance.barrier(); });
+        expect_error(ErrorCode::unsupported, {"forked"}, [&] { (void)open_over_network(own); });
+      });
+    }
+    EXPECT_EQ(sum_over(instance.world(), 1), 2);
+    EXPECT_EQ(instance.get_value(word.data(), 1), 0);
+  });
+}
+
 TEST(NetworkSideEffects, TheProcessKeepsItsSignalHandlers) {
   Children children(2);
   children.start_all([](const Options& options) {

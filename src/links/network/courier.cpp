@@ -34,7 +34,8 @@ Courier::~Courier() {
 }
 
 void Courier::start_thread(std::chrono::milliseconds tick) {
-  thread_ = std::thread(&Courier::serve, this, tick);
+  tick_ = tick;
+  thread_ = std::thread(&Courier::serve, this);
 }
 
 void Courier::stop_thread() {
@@ -196,24 +197,27 @@ bool Courier::poll() {
   const std::lock_guard guard(mutex_, std::adopt_lock);
   polled_.store(true, std::memory_order_relaxed);
   wake_thread();
+  if (!has_thread()) tick_if_due();
   return advance();
 }
 
-void Courier::serve(std::chrono::milliseconds tick) {
+void Courier::tick_if_due() {
+  if (Clock::now() < next_tick_.load()) return;
+  next_tick_ = Clock::now() + tick_;
+  recipient_.on_tick();
+}
+
+void Courier::serve() {
   become_service_thread("symra-network");
-  for (Clock::time_point next_tick = Clock::now(); !stopping_;) {
-    const bool tick_due = Clock::now() >= next_tick;
-    if (!tick_due && polled_.exchange(false, std::memory_order_relaxed)) {
+  while (!stopping_) {
+    if (Clock::now() < next_tick_.load() && polled_.exchange(false, std::memory_order_relaxed)) {
       std::this_thread::sleep_for(kNap);
       continue;
     }
     while (contenders_ != 0) std::this_thread::yield();
     std::unique_lock guard(*this);
     thread_asleep_ = false;
-    if (tick_due) {
-      next_tick = Clock::now() + tick;
-      recipient_.on_tick();
-    }
+    tick_if_due();
     if (std::exchange(batching_, false)) {
       guard.unlock();
       std::this_thread::sleep_for(kBatchingNap);
@@ -226,7 +230,8 @@ void Courier::serve(std::chrono::milliseconds tick) {
     guard.unlock();
     ::poll(&events, 1,
            static_cast<int>(
-               std::chrono::ceil<std::chrono::milliseconds>(std::max(next_tick - Clock::now(), {})).count()));
+               std::chrono::ceil<std::chrono::milliseconds>(std::max(next_tick_.load() - Clock::now(), {}))
+                   .count()));
   }
 }
 

@@ -121,7 +121,8 @@ class Courier final : Fabric::Events {
   void hand_over(int pe, Ticket until);
   void finish(Outgoing& message, bool succeeded);
   bool advance();
-  void serve(std::chrono::milliseconds tick);
+  void tick_if_due();
+  void serve();
 
   std::vector<Line> lines_;
   std::vector<std::unique_ptr<Outgoing>> spare_;
@@ -132,6 +133,8 @@ class Courier final : Fabric::Events {
   std::mutex mutex_;
   std::atomic<int> contenders_ =
       0;  ///< Pollers would otherwise starve a thread that is blocked on the mutex.
+  std::chrono::milliseconds tick_{};
+  std::atomic<std::chrono::steady_clock::time_point> next_tick_{};
   bool has_unsent_ = false;
   bool has_broken_ = false;
   bool thread_asleep_ = false;

@@ -40,6 +40,7 @@ class Fabric : public Interface {
 
   [[nodiscard]] virtual std::string address() const = 0;
   [[nodiscard]] virtual bool has_rdma() const = 0;
+  [[nodiscard]] virtual bool reaches_gpu_memory() const = 0;
   /// Each connection is made when it is first used.
   virtual void start(std::vector<std::string> addresses, Events& events) = 0;
 

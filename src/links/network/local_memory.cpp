@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "cpu/shared_memory.hpp"
 #include "links/network/courier.hpp"
+#include "symra/wait_hook.hpp"
 
 namespace symra::detail {
 
@@ -38,8 +39,7 @@ const void* LocalMemory::pack(const Access& access) const {
   if (is_on_host(access)) {
     copy_2d(Thread(0), bounce_.get(), access.source, bytes);
   } else {
-    gpu_->perform(nullptr, {.target = bounce_.get(), .source = access.source, .bytes = bytes},
-                  Completion::blocking);
+    run_on_gpu({.target = bounce_.get(), .source = access.source, .bytes = bytes});
   }
   return bounce_.get();
 }
@@ -48,13 +48,37 @@ void LocalMemory::unpack(const Access& access, ByteView payload) const {
   const Shape2d bytes = packed_source(access.bytes);
   if (is_on_host(access)) return copy_2d(Thread(0), access.target, payload.data(), bytes);
   std::memcpy(bounce_.get(), payload.data(), payload.size());
-  gpu_->perform(nullptr, {.target = access.target, .source = bounce_.get(), .bytes = bytes},
-                Completion::blocking);
+  run_on_gpu({.target = access.target, .source = bounce_.get(), .bytes = bytes});
 }
 
 std::uint64_t LocalMemory::apply(const Access& access) const {
-  if (gpu_ != nullptr) return gpu_->perform(nullptr, access, Completion::blocking);
-  return perform(Block(0, 1, 0, 1, nullptr), nullptr, access);
+  if (gpu_ == nullptr) return perform(Block(0, 1, 0, 1, nullptr), nullptr, access);
+  // Only what reads and writes in one step needs a kernel, and so room on the GPU.
+  auto* word = static_cast<std::byte*>(access.update.word);
+  const auto store = [&](std::byte* target, std::uint64_t value, std::size_t size) {
+    unpack(Access::copy(target, nullptr, size), std::as_bytes(std::span(&value, 1)).first(size));
+  };
+  std::uint64_t value = 0;
+  if (access.kind == Access::Kind::packet) {
+    store(word + offsetof(Packet, data), access.update.value, sizeof value);
+    store(word + offsetof(Packet, round), access.expected, sizeof value);
+  } else if (access.kind == Access::Kind::transfer && access.update.action != WordAction::signal_add) {
+    store(word, access.update.value, access.update.size);
+  } else if (access.kind == Access::Kind::fetch && access.atomic == AtomicOp::load) {
+    std::memcpy(&value, pack(Access::copy(nullptr, word, access.update.size)), access.update.size);
+  } else {
+    value = run_on_gpu(access);
+  }
+  return value;
+}
+
+// The caller holds the courier's lock, which a hook that aborts the instance would need.
+std::uint64_t LocalMemory::run_on_gpu(const Access& access) const {
+  struct Unhooked {
+    ~Unhooked() { exchange_wait_hook(hook); }
+    WaitHook hook = exchange_wait_hook({});
+  } const unhooked;
+  return gpu_->perform(nullptr, access, Completion::blocking);
 }
 
 }  // namespace symra::detail

@@ -15,6 +15,10 @@ class LocalMemory {
   /// `gpu` is null on the CPU.
   explicit LocalMemory(Gpu* gpu);
 
+  /// Whether the host can load and store the local side of `access`.
+  [[nodiscard]] bool is_on_host(const Access& access) const {
+    return gpu_ == nullptr || access.local_on_host;
+  }
   /// Whether the source of a transfer can be sent from where it lies.
   [[nodiscard]] bool can_lend(const Access& access) const;
 
@@ -26,9 +30,8 @@ class LocalMemory {
   [[nodiscard]] std::uint64_t apply(const Access& access) const;
 
  private:
-  [[nodiscard]] bool is_on_host(const Access& access) const {
-    return gpu_ == nullptr || access.local_on_host;
-  }
+  std::uint64_t run_on_gpu(
+      const Access& access) const;  // NOLINT(modernize-use-nodiscard): a copy has no result
   [[nodiscard]] bool is_packed(const Access& access) const;
 
   Gpu* gpu_;

@@ -79,6 +79,7 @@ Network::Place Network::place_of(const void* address) const {
 
 std::uint64_t Network::perform(const Access& access, Completion completion) {
   const int pe = access.remote_pe;
+  if (load_relaxed(&monitor_->broken) != 0) return 0;
   try {
     if (access.kind == Access::Kind::flush) {
       quiet(pe);
@@ -102,7 +103,8 @@ bool Network::offload(const Access& access, Completion completion) {
   const int pe = access.remote_pe;
   const bool gets = access.name == Operation::get;
   const auto await_idle = [&] { return await(access.name, pe, [&] { return offload_.is_idle(pe); }); };
-  if (access.bytes.rows == 1 && (gets || access.bytes.columns >= kSmallestOffloadedPut)) {
+  const bool is_in_reach = memory_.is_on_host(access) || courier_.fabric().reaches_gpu_memory();
+  if (is_in_reach && access.bytes.rows == 1 && (gets || access.bytes.columns >= kSmallestOffloadedPut)) {
     std::unique_lock guard(courier_);
     const std::uint64_t confirmed = ask_for_confirmation(pe);
     guard.unlock();
@@ -220,7 +222,7 @@ void Network::give_up_requests(int pe) {
 }
 
 void Network::quiet(int next_pe) {
-  if (!has_outstanding_.load(std::memory_order_acquire)) return;
+  if (!has_outstanding_.load(std::memory_order_acquire) || load_relaxed(&monitor_->broken) != 0) return;
   const int skipped =
       next_pe >= 0 && next_pe < status_.pe_count && status_.places[next_pe] == Status::kElsewhere ? next_pe
                                                                                                   : -1;

@@ -60,6 +60,7 @@ class Network final : Courier::Recipient {
   [[nodiscard]] bool is_needed();
   /// For the end of the process. The link then works only while a thread waits in it.
   void stop_serving() { courier_.stop_thread(); }
+  [[nodiscard]] bool is_serving() const { return courier_.has_thread(); }
 
   /// Runs `body` on the part of the link that knows who is there, and sends what it has to say.
   void with_presence(const std::function<void(Presence&)>& body);

@@ -43,8 +43,7 @@ bool Offload::start(const Access& access, HeapKind heap, Span remote) {
   Exposed& exposed = found->second;
   const std::size_t inside = remote.offset - found->first.second;
   std::uint64_t address = 0;
-  // Memory that this PE could not expose may be of a kind that its UCX cannot use on the local side either.
-  if (inside + remote.bytes > exposed.bytes || !exposed.registration || exposed.keys.empty() ||
+  if (inside + remote.bytes > exposed.bytes || exposed.keys.empty() ||
       exposed.keys[pe].size() <= sizeof address) {
     return false;
   }

@@ -82,10 +82,11 @@ void Presence::on_tick() {
   const int next = watched();
   for (int pe = 0; pe < status_.pe_count; ++pe) {
     if (!is_reachable(pe) || (pe != next && !courier_.is_connected(pe))) continue;
-    const bool was_quiet = peers_[pe].silent_ticks++ > 0;
+    // One ping is enough, however long its answer takes.
+    const bool has_fallen_quiet = ++peers_[pe].silent_ticks == 2;
     if (is_silent(pe)) {
       courier_.drop(pe);
-    } else if ((was_quiet && !courier_.is_congested(pe)) || !courier_.is_connected(pe)) {
+    } else if (has_fallen_quiet || !courier_.is_connected(pe)) {
       tell(pe, Notice::ping);
     }
   }

@@ -46,7 +46,8 @@ void Proxy::serve() {
     // A GPU cannot wake a thread, so the proxy waits as everyone does: the longer it has, the less it looks.
     for (const std::uint64_t idle_since = host_clock_ns(); load_acquire(&slot.turn) != (3 * ticket) + 1;) {
       if (stopping_) return;
-      network_.tend(host_clock_ns() - idle_since);
+      const std::uint64_t idle_ns = host_clock_ns() - idle_since;
+      network_.is_serving() ? network_.tend(idle_ns) : give_way(idle_ns, 0);
     }
     slot.result = answer(slot);
     slot.failed = load_acquire(&monitor_->status->failure) != 0;
@@ -81,15 +82,21 @@ Proxy::Job& Proxy::begin(const ProxySlot& slot) {
 void Proxy::run(Job& job) {
   const ProxiedCollective& collective = job.collective;
   try {
-    job.input.resize(larger(job.input.size(), collective.input_bytes));
-    job.output.resize(larger(job.output.size(), collective.output_bytes));
     Call call = collective.call;
-    if (!collective.carries_input) backend_.copy(job.input.data(), call.input, collective.input_bytes);
-    call.input = job.input.data();
-    call.output = job.output.data();
+    const bool fetches_input = !collective.carries_input && !collective.crossing->is_staged(call.input);
+    const bool returns_output = !collective.carries_output && !collective.crossing->is_staged(call.output);
+    if (fetches_input) {
+      job.input.resize(larger(job.input.size(), collective.input_bytes));
+      backend_.copy(job.input.data(), call.input, collective.input_bytes);
+    }
+    if (fetches_input || collective.carries_input) call.input = job.input.data();
+    if (returns_output || collective.carries_output) {
+      job.output.resize(larger(job.output.size(), collective.output_bytes));
+      call.output = job.output.data();
+    }
     if (call.receive_counts != nullptr) call.receive_counts = job.receive_counts.data();
     if (call.send_counts != nullptr) call.send_counts = job.send_counts.data();
-    if (collective.crossing->run(call, collective.digest, collective.lane) && !collective.carries_output)
+    if (collective.crossing->run(call, collective.digest, collective.lane) && returns_output)
       backend_.copy(collective.call.output, job.output.data(), collective.output_bytes);
   } catch (const Error& error) {
     witness_.fail(error);

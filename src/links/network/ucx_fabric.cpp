@@ -75,6 +75,10 @@ class UcxFabric final : public Fabric {
     check_ucx(ucp_init(&features, read, &context),
               fmt::format("open the network on \"{}\"", wanted.interface));
     context_.reset(context, ucp_cleanup);
+    ucp_context_attr_t abilities{};
+    abilities.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+    check_ucx(ucp_context_query(context, &abilities), "query UCX");
+    reaches_gpu_memory_ = ((abilities.memory_types >> UCS_MEMORY_TYPE_CUDA) & 1) != 0;
 
     ucp_worker_params_t threading{};
     threading.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
@@ -109,6 +113,7 @@ class UcxFabric final : public Fabric {
   }
 
   [[nodiscard]] bool has_rdma() const override { return has_rdma_; }
+  [[nodiscard]] bool reaches_gpu_memory() const override { return reaches_gpu_memory_; }
 
   void start(std::vector<std::string> addresses, Events& events) override {
     addresses_ = std::move(addresses);
@@ -133,18 +138,13 @@ class UcxFabric final : public Fabric {
   void cut(int pe) override { close(pe); }
 
   Exposure expose(void* memory, std::size_t bytes, bool on_gpu) override {
-    ucp_context_attr_t abilities{};
-    abilities.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
-    check_ucx(ucp_context_query(context_.get(), &abilities), "query UCX");
-    const ucs_memory_type_t type = on_gpu ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_HOST;
-    if (((abilities.memory_types >> type) & 1) == 0) return {};
-
+    if (on_gpu && !reaches_gpu_memory_) return {};
     ucp_mem_map_params_t range{};
     range.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
                        UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
     range.address = memory;
     range.length = bytes;
-    range.memory_type = type;
+    range.memory_type = on_gpu ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_HOST;
     ucp_mem_h mapped = nullptr;
     if (ucp_mem_map(context_.get(), &range, &mapped) != UCS_OK) return {};
     Exposure exposure{
@@ -239,6 +239,7 @@ class UcxFabric final : public Fabric {
   }
 
   bool has_rdma_ = false;
+  bool reaches_gpu_memory_ = false;
   std::shared_ptr<ucp_context> context_;
   std::unique_ptr<ucp_worker, decltype(&ucp_worker_destroy)> worker_{nullptr, ucp_worker_destroy};
   int events_descriptor_ = -1;
