@@ -1,4 +1,4 @@
-"""Jobs on several hosts: two PEs on each of two network namespaces, and what a PE costs as their number grows."""
+"""Two PEs on each of two network namespaces, and what a PE costs as the number of hosts grows."""
 
 import dataclasses
 
@@ -16,7 +16,7 @@ ON_HOST = str(HOST_SCRIPTS / "on_host.sh")
 
 
 def _among_hosts(contender: Contender) -> Contender:
-    prefix = [HOST_SCRIPTS / "with_hosts.sh", "2", ON_HOST, "host0"]
+    prefix = [str(HOST_SCRIPTS / "with_hosts.sh"), "2", ON_HOST, "host0"]
     return dataclasses.replace(contender, launcher=[*prefix, *contender.launcher])
 
 

@@ -43,6 +43,20 @@ bool HostExchange::all_to_all(BlockOfHost outgoing, BlockOfHost incoming) {
   return finish_round();
 }
 
+bool HostExchange::broadcast(HostBlock block, int source) {
+  if (block.bytes <= kLatencyBoundBytes || hosts() == 2)
+    return all_gather([&](int host) { return host == source ? block : HostBlock{}; });
+  // The source sends each byte once, and the others pass their shares on.
+  const auto share_of = [&](int host) {
+    const Span share = Span{0, block.bytes}.share(host - (host > source ? 1 : 0), hosts() - 1);
+    return host == source ? HostBlock{} : block.part(share.offset, share.bytes);
+  };
+  const auto nothing = [](int /*host*/) { return HostBlock{}; };
+  if (host_ == source) return all_to_all(share_of, nothing) && all_to_all(nothing, nothing);
+  return all_to_all(nothing, [&](int host) { return host == source ? share_of(host_) : HostBlock{}; }) &&
+         all_to_all([&](int host) { return host != source ? share_of(host_) : HostBlock{}; }, share_of);
+}
+
 bool HostExchange::swap(HostBlock outgoing, std::size_t bytes, const Consumer& consumer) {
   send(leaders_[1 - host_], outgoing, call_);
   receives_.push_back({leaders_[1 - host_], nullptr, bytes, call_, &consumer});

@@ -14,6 +14,12 @@ namespace symra::detail {
 struct HostBlock {
   std::byte* data = nullptr;
   std::size_t bytes = 0;
+
+  /// Up to `length` bytes from `start` bytes in.
+  [[nodiscard]] HostBlock part(std::size_t start, std::size_t length) const {
+    const Span span = Span{0, bytes}.part(start, length);
+    return {data + span.offset, span.bytes};
+  }
 };
 
 /// The block that belongs to a host, or goes to one, or comes from one.
@@ -38,6 +44,7 @@ class HostExchange {
   bool all_gather(BlockOfHost block);
   /// Every host sends to every other, in one round.
   bool all_to_all(BlockOfHost outgoing, BlockOfHost incoming);
+  bool broadcast(HostBlock block, int source);
   /// Between two hosts. The `bytes` that come go to `consumer`.
   bool swap(HostBlock outgoing, std::size_t bytes, const Consumer& consumer);
   bool barrier();

@@ -65,8 +65,8 @@ class SpreadCall {
   // spread_call.cpp
   bool barrier();
   /// A collective of this host's members. If this one is alone, it only copies.
-  bool among_neighbours(Call step) const;
-  bool meet_neighbours() const { return among_neighbours({Operation::barrier}); }
+  [[nodiscard]] bool among_neighbours(Call step) const;
+  [[nodiscard]] bool meet_neighbours() const { return among_neighbours({Operation::barrier}); }
   /// From the member of this host that has `local_rank` among them.
   bool share(std::byte* output, const std::byte* input, std::size_t bytes, int local_rank = 0) const;
   /// How much of each of `parts` parts goes in one piece.
@@ -87,6 +87,7 @@ class SpreadCall {
   struct Arithmetic;
   bool reduction();
   bool reduce_piece(const Arithmetic& arithmetic, Span piece);
+  std::byte* combine_neighbours(const Arithmetic& arithmetic, Span piece);
   bool combine_hosts(const Arithmetic& arithmetic, const std::byte* partial, std::size_t part_bytes,
                      std::byte* result);
 

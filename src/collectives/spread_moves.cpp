@@ -17,11 +17,6 @@ std::vector<HostBlock> lay_out_blocks(const std::byte* buffer, const std::vector
   return blocks;
 }
 
-HostBlock part_of(HostBlock block, std::size_t start, std::size_t length) {
-  const Span part = Span{0, block.bytes}.part(start, length);
-  return {block.data + part.offset, part.bytes};
-}
-
 void copy_block(std::byte* target, HostBlock source) {
   if (target != source.data) std::copy_n(source.data, source.bytes, target);
 }
@@ -42,8 +37,7 @@ bool SpreadCall::all_gather(std::byte* output, const std::byte* input,
   std::vector<HostBlock> pieces(parts.size());
   std::size_t done = 0;
   do {
-    std::ranges::transform(parts, pieces.begin(),
-                           [&](HostBlock part) { return part_of(part, done, length); });
+    std::ranges::transform(parts, pieces.begin(), [&](HostBlock part) { return part.part(done, length); });
     if (!all_gather_piece(pieces, input + smaller(done, bytes[members_.rank]))) return false;
   } while ((done += length) < std::ranges::max(bytes));
   return true;
@@ -78,28 +72,13 @@ bool SpreadCall::all_gather_piece(const std::vector<HostBlock>& targets, const s
 bool SpreadCall::broadcast() {
   const int source = members_.host_of[call_.root];
   const bool is_source = members_.host() == source;
-  const auto between_hosts = [&](HostBlock piece) {
-    if (piece.bytes <= HostExchange::kLatencyBoundBytes || exchange_.hosts() == 2)
-      return exchange_.all_gather([&](int host) { return host == source ? piece : HostBlock{}; });
-    // The source sends each byte once, and the others pass their shares on.
-    const auto share_of = [&](int host) {
-      if (host == source) return HostBlock{};
-      const Span part = Span{0, piece.bytes}.share(host - (host > source ? 1 : 0), exchange_.hosts() - 1);
-      return part_of(piece, part.offset, part.bytes);
-    };
-    const HostBlock own = share_of(members_.host());
-    return exchange_.all_to_all([&](int host) { return is_source ? share_of(host) : HostBlock{}; },
-                                [&](int host) { return host == source ? own : HostBlock{}; }) &&
-           exchange_.all_to_all([&](int host) { return host != source ? own : HostBlock{}; },
-                                [&](int host) { return is_source ? HostBlock{} : share_of(host); });
-  };
   std::size_t done = 0;
   do {
-    const HostBlock piece = part_of({output_, call_.part_bytes()}, done, 4 * kPieceBytes);
+    const HostBlock piece = HostBlock{output_, call_.part_bytes()}.part(done, 4 * kPieceBytes);
     const std::byte* input = members_.rank == call_.root ? input_ + done : nullptr;
     const int local_root = members_.position[call_.root] - members_.starts[source];
     if (!(is_source ? share(piece.data, input, piece.bytes, local_root) : meet_neighbours()) ||
-        (members_.leads() && !between_hosts(piece)) ||
+        (members_.leads() && !exchange_.broadcast(piece, source)) ||
         !(is_source ? meet_neighbours() : share(piece.data, piece.data, piece.bytes))) {
       return false;
     }
@@ -171,13 +150,13 @@ bool SpreadCall::all_to_all() {
       // A pair goes on until both its directions are done, so that neither runs far ahead.
       const std::size_t longer = larger(outgoing[rank].bytes, incoming[rank].bytes);
       if (members_.host_of[rank] == members_.host() || (done != 0 && done >= longer)) continue;
-      HostBlock piece = part_of(outgoing[rank], done, length);
+      HostBlock piece = outgoing[rank].part(done, length);
       if (copies != nullptr) {
         copy_block(copies + (rank * length), piece);
         piece.data = copies + (rank * length);
       }
       exchange_.send(members_.pes[rank], piece, digest_of(outgoing[rank]));
-      exchange_.receive(members_.pes[rank], part_of(incoming[rank], done, length), digest_of(incoming[rank]));
+      exchange_.receive(members_.pes[rank], incoming[rank].part(done, length), digest_of(incoming[rank]));
       is_over &= done + length >= longer;
     }
     if (!exchange_.finish_round()) return false;

@@ -79,30 +79,43 @@ bool SpreadCall::reduce_piece(const Arithmetic& arithmetic, Span piece) {
   std::byte* output = has_output ? output_ + piece.offset : nullptr;
   const std::size_t count = piece.bytes / size_of(call_.type);
   const std::size_t part = count * size_of(arithmetic.type);
-  const int parts = scatters ? members_.size() : 1;
   if (members_.is_flat() && !scatters)
     return combine_hosts(arithmetic, input_ + piece.offset, part,
                          has_output ? output : state_.staged.take(part));
 
-  // A reduce-scatter's parts are put host by host.
-  std::byte* staged = state_.staged.take(parts * part);
-  const bool loads = scatters || arithmetic.type != call_.type;
-  for (int at = 0; at < parts && loads; ++at)
-    arithmetic.load(staged + (at * part),
-                    input_ + (scatters ? members_.ranks[at] * call_.part_bytes() : 0) + piece.offset, count);
-  if (!among_neighbours({Operation::reduce, arithmetic.type, arithmetic.op, 0, parts * count, staged,
-                         loads ? staged : input_ + piece.offset}))
-    return false;
-
+  std::byte* staged = combine_neighbours(arithmetic, piece);
+  if (staged == nullptr) return false;
   const int host = members_.host();
+  const Span of_host =
+      scatters ? Span{members_.starts[host] * part, members_.members_of(host) * part} : Span{0, part};
   const bool goes_straight = call_.operation == Operation::allreduce && !arithmetic.converts();
-  std::byte* result = goes_straight ? output : staged + (scatters ? members_.starts[host] * part : 0);
+  std::byte* result = goes_straight ? output : staged + of_host.offset;
   if (members_.leads() && !combine_hosts(arithmetic, staged, part, result)) return false;
   const bool is_wanted = call_.operation != Operation::reduce || members_.host_of[call_.root] == host;
-  if (!share(result, result, is_wanted ? part * (scatters ? members_.members_of(host) : 1) : 0)) return false;
+  if (!share(result, result, is_wanted ? of_host.bytes : 0)) return false;
   if (has_output && !goes_straight)
     arithmetic.finish(output, staged + (scatters ? members_.position[members_.rank] * part : 0), count);
   return true;
+}
+
+/// Returns room in which the leader has this host's result, or null if the instance has failed. A
+/// reduce-scatter's parts are in it host by host.
+std::byte* SpreadCall::combine_neighbours(const Arithmetic& arithmetic, Span piece) {
+  const bool scatters = call_.operation == Operation::reduce_scatter;
+  const std::size_t count = piece.bytes / size_of(call_.type);
+  const std::size_t part = count * size_of(arithmetic.type);
+  const int parts = scatters ? members_.size() : 1;
+  std::byte* staged = state_.staged.take(parts * part);
+  const std::byte* operand = input_ + piece.offset;
+  if (scatters || arithmetic.type != call_.type) {
+    for (int at = 0; at < parts; ++at)
+      arithmetic.load(staged + (at * part), operand + (members_.ranks[at] * call_.part_bytes()), count);
+    operand = staged;
+  }
+  return among_neighbours(
+             {Operation::reduce, arithmetic.type, arithmetic.op, 0, parts * count, staged, operand})
+             ? staged
+             : nullptr;
 }
 
 /// `partial` has this host's result for every part. `result` gets what this host needs, and may lie in it.

@@ -159,7 +159,7 @@ void Health::leave() noexcept {
   monitor_.network->leave();
 }
 
-void Health::disown() noexcept {
+void Health::disown() {
   auto* copy = new PeerBlock{};  // Nothing of the instance is freed in a child.
   copy->status = status();
   copy->status.faults[0] = {.kind = FaultKind::closed};

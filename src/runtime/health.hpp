@@ -75,7 +75,7 @@ class Health final : public Witness {
   void leave() noexcept;
   /// For a forked child, whose calls would mix with its parent's on the same connections: to this process
   /// alone, the instance is closed.
-  void disown() noexcept;
+  void disown();
   /// It must not outlive the network.
   void stop_watching() noexcept;
 

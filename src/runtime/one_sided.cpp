@@ -29,6 +29,19 @@ void check_update(const Context& context, const detail::WordUpdate& update, int 
   if (update.action == detail::WordAction::signal_add) context.check_atomics(update.word, pe);
 }
 
+void check_transfer(const Context& context, const Access& access, int pe) {
+  const Shape2d& bytes = access.bytes;
+  const bool puts = access.name == Operation::put;
+  const std::size_t written = detail::footprint(bytes.rows, bytes.columns, bytes.target_pitch);
+  const std::size_t read = detail::footprint(bytes.rows, bytes.columns, bytes.source_pitch);
+  context.check_remote(puts ? access.target : access.source, puts ? written : read, pe);
+  context.check_copy(access.local(), access.local(), puts ? read : written);
+  if (bytes.rows > 1 && bytes.target_pitch < bytes.columns) {
+    fail(ErrorCode::invalid_argument, "the target's rows overlap: its pitch or stride is less than a row");
+  }
+  if (access.update.action != detail::WordAction::none) check_update(context, access.update, pe);
+}
+
 detail::StreamState* state_of(Stream* stream) { return stream != nullptr ? &stream->state() : nullptr; }
 
 void check_wait(const Context& context, const detail::WordWait& wait, std::size_t count) {
@@ -124,22 +137,14 @@ void OneSided::transfer(detail::Direction direction, void* target, const void* s
   const char* call = signals ? "put_signal" : puts ? "put" : "get";
   Context& own = context(call);
   in_call(own.pe(), call, [&] {
-    const std::size_t written = detail::footprint(bytes.rows, bytes.columns, bytes.target_pitch);
-    const std::size_t read = detail::footprint(bytes.rows, bytes.columns, bytes.source_pitch);
     Access access{.name = puts ? Operation::put : Operation::get,
                   .target = target,
                   .source = source,
                   .bytes = bytes,
                   .update = then};
-    puts ? own.check_remote(target, written, pe) : own.check_remote(source, read, pe);
-    const void* local = puts ? source : target;
-    own.check_copy(local, local, puts ? read : written);
-    if (bytes.rows > 1 && bytes.target_pitch < bytes.columns) {
-      fail(ErrorCode::invalid_argument, "the target's rows overlap: its pitch or stride is less than a row");
-    }
-    if (written == 0) access.bytes = {};
-    if (signals) check_update(own, then, pe);
-    if (written == 0 && !signals) return;
+    check_transfer(own, access, pe);
+    if (bytes.rows == 0 || bytes.columns == 0) access.bytes = {};
+    if (access.bytes.rows == 0 && !signals) return;
     const Completion completion = schedule.blocking ? Completion::blocking_in_order : Completion::at_quiet;
     if (bytes.rows == 1) {
       own.router().submit(access, pe, schedule.route, state_of(schedule.stream), completion);

@@ -7,8 +7,6 @@
 namespace symra::tests {
 namespace {
 
-
-
 Options on_hosts(std::string_view hosts) {
   return {.links = LinkPolicy::automatic, .pretend_hosts = {hosts.begin(), hosts.end()}};
 }

@@ -40,15 +40,22 @@ void check_route(const Instance& instance, const Route& route, std::size_t count
   EXPECT_TRUE(download(instance, back) == download(instance, source));
 }
 
-const Route routes[] = {Link::mapped,           Link::copy,           Link::network, Route::striped(3, 2),
-                        Route::striped(0, 1, 1), Route::striped(1, 1, 1), Route::measured()};
+const Route routes[] = {Link::mapped,
+                        Link::copy,
+                        Link::network,
+                        Route::striped(3, 2),
+                        Route::striped(0, 1, 1),
+                        Route::striped(1, 1, 1),
+                        Route::measured()};
 
 TEST(Routes, CarryEveryByteInEveryManner) {
   const auto body = [](Instance& instance) {
     for (const Route& route : routes) {
       for (const std::size_t count : {1, 1001, 300'001}) {
-        for (const Manner manner : {Manner::blocking, Manner::until_quiet, Manner::queued, Manner::replayed}) {
-          SCOPED_TRACE(::testing::Message() << "route " << &route - routes << ", " << count << " in manner " << static_cast<int>(manner));
+        for (const Manner manner :
+             {Manner::blocking, Manner::until_quiet, Manner::queued, Manner::replayed}) {
+          SCOPED_TRACE(::testing::Message() << "route " << &route - routes << ", " << count << " in manner "
+                                            << static_cast<int>(manner));
           check_route(instance, route, count, manner);
         }
       }
@@ -66,8 +73,9 @@ TEST(Routes, ASignalFollowsEveryPart) {
     Stream stream(instance);
     for (int round = 1; round <= 4 * std::ssize(routes); ++round) {
       upload(instance, source.data(), std::vector(kCount, round));
-      instance.put_signal(payload.data(), source.data(), kCount, arrived.data(), 1, SignalOp::add, 1 - instance.pe(),
-                          routes[round % std::size(routes)], round % 2 == 0 ? OnStream(stream) : OnStream());
+      instance.put_signal(payload.data(), source.data(), kCount, arrived.data(), 1, SignalOp::add,
+                          1 - instance.pe(), routes[round % std::size(routes)],
+                          round % 2 == 0 ? OnStream(stream) : OnStream());
       instance.wait_until(arrived.data(), Compare::eq, round);
       EXPECT_TRUE(download(instance, payload) == std::vector(kCount, round)) << "round " << round;
       stream.synchronize();
@@ -94,10 +102,14 @@ TEST(Routes, ThatCannotBeTakenAreRefused) {
   const auto body = [](Instance& instance) {
     const auto word = instance.allocate<int>(1);
     const int value = 1;
-    const auto put = [&](int pe, Route route) { return [=, &instance, &word] { instance.put(word.data(), &value, 1, pe, route); }; };
+    const auto put = [&](int pe, Route route) {
+      return [=, &instance, &word] { instance.put(word.data(), &value, 1, pe, route); };
+    };
     if (instance.pe() == 0) {
-      expect_error(ErrorCode::unsupported, {"network link", "PE 1", "SYMRA_LINKS=all"}, put(1, Link::network));
-      expect_error(ErrorCode::unsupported, {"copy link", "PE 2", "only over the network"}, put(2, Route::striped(0, 1, 1)));
+      expect_error(ErrorCode::unsupported, {"network link", "PE 1", "SYMRA_LINKS=all"},
+                   put(1, Link::network));
+      expect_error(ErrorCode::unsupported, {"copy link", "PE 2", "only over the network"},
+                   put(2, Route::striped(0, 1, 1)));
       for (const double share : {0.0, -1.0, std::numeric_limits<double>::quiet_NaN()})
         expect_error(ErrorCode::invalid_argument, {"shares"}, put(1, Route::striped(share, 0)));
     }
@@ -107,7 +119,8 @@ TEST(Routes, ThatCannotBeTakenAreRefused) {
   on_pes(3, body, {.links = LinkPolicy::automatic, .pretend_hosts = {0, 0, 1}});
 }
 
-SYMRA_HD void put_over_two_links(Block block, View view, int* target, const int* source, int* back, std::size_t each, Link second) {
+SYMRA_HD void put_over_two_links(Block block, View view, int* target, const int* source, int* back,
+                                 std::size_t each, Link second) {
   const std::size_t first = block.index() * each;
   const Link link = block.index() == 0 ? Link::mapped : second;
   put_nbi(block, view, target + first, source + first, each, 1 - view.pe(), link);

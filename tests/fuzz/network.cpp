@@ -18,7 +18,8 @@ void require_same_record(const Record& record, const Access& access) {
   if (is_transfer && access.bytes.rows == 0) return;
   const Record again = is_transfer ? transfer_record(access, record.heap, record.offset)
                                    : word_record(access, record.heap, record.offset);
-  require(again.kind == record.kind && again.value == record.value && again.payload_bytes == record.payload_bytes);
+  require(again.kind == record.kind && again.value == record.value &&
+          again.payload_bytes == record.payload_bytes);
 }
 
 void serve_message(ByteView header, ByteView data) {
@@ -26,7 +27,8 @@ void serve_message(ByteView header, ByteView data) {
   const std::span heap = std::as_writable_bytes(std::span(memory));
   std::vector<std::byte> reply(kMaxPayloadBytes);
   const FindInHeap find = [&](HeapKind /*kind*/, Span span) {
-    return span.offset < heap.size() && span.bytes <= heap.size() - span.offset ? &heap[span.offset] : nullptr;
+    return span.offset < heap.size() && span.bytes <= heap.size() - span.offset ? &heap[span.offset]
+                                                                                : nullptr;
   };
   if (!read_envelope(header)) return;
   read_records(header, data, [&](const Record& record, ByteView payload) {

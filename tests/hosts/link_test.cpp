@@ -1,9 +1,10 @@
 // The network link between real hosts: where it listens, and what ends a job.
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <cstdio>
 #include <fstream>
+#include <sstream>
 
 #include "hosts/hosts.hpp"
 
@@ -18,12 +19,13 @@ std::vector<sockaddr_in> list_listeners() {
   std::ifstream table("/proc/thread-self/net/tcp");
   std::vector<sockaddr_in> listeners;
   for (std::string line; std::getline(table, line);) {
+    std::ranges::replace(line, ':', ' ');
     unsigned address = 0;
-    unsigned port = 0;
+    std::uint16_t port = 0;
     unsigned state = 0;
-    constexpr unsigned kListening = 0xa;
-    if (std::sscanf(line.c_str(), "%*d: %x:%x %*x:%*x %x", &address, &port, &state) == 3 && state == kListening)
-      listeners.push_back({AF_INET, htons(static_cast<std::uint16_t>(port)), {address}, {}});
+    std::string skipped;
+    std::istringstream(line) >> std::hex >> skipped >> address >> port >> skipped >> skipped >> state;
+    if (state == TCP_LISTEN) listeners.push_back({AF_INET, htons(port), {address}, {}});
   }
   return listeners;
 }
@@ -55,12 +57,17 @@ TEST(Link, AKilledPeIsNamedOnEveryHost) {
       const auto word = instance.allocate<int>(1);
       ready.add();
       // No one has a reason to talk to the victim.
-      expect_error(ErrorCode::peer_lost, {"PE 4 died"}, [&] { instance.wait_until(word.data(), Compare::ne, 0); });
+      expect_error(ErrorCode::peer_lost, {"PE 4 died"},
+                   [&] { instance.wait_until(word.data(), Compare::ne, 0); });
       EXPECT_EQ(instance.dead_pes(), std::vector{4});
     });
     ready.await(5);
     children.kill(4);
   }
+}
+
+void set_link_of_host_1(const std::string& state) {
+  EXPECT_EQ(std::system(("ip link set host1 " + state).c_str()), 0);  // NOLINT(bugprone-command-processor)
 }
 
 TEST(Link, ACutIsNamedOnBothSides) {
@@ -78,9 +85,9 @@ TEST(Link, ACutIsNamedOnBothSides) {
       for (const int dead : instance.dead_pes()) EXPECT_NE(three_and_two[dead], three_and_two[instance.pe()]);
     });
     looping.await(5);
-    EXPECT_EQ(std::system("ip link set host1 down"), 0);
+    set_link_of_host_1("down");
   }
-  EXPECT_EQ(std::system("ip link set host1 up"), 0);
+  set_link_of_host_1("up");
 }
 
 }  // namespace

@@ -11,14 +11,20 @@ bool is_accepted(const Record& record) {
   static std::byte heap[1024];
   static const std::byte payload[64]{};
   const FindInHeap find = [](HeapKind /*kind*/, Span span) {
-    return span.offset < sizeof heap && span.bytes <= sizeof heap - span.offset ? heap + span.offset : nullptr;
+    return span.offset < sizeof heap && span.bytes <= sizeof heap - span.offset ? heap + span.offset
+                                                                                : nullptr;
   };
   return read_access(record, {payload, record.payload_bytes}, find).has_value();
 }
 
-Record rows_at(RecordKind kind, std::uint64_t offset, std::uint64_t rows, std::uint64_t columns, std::uint64_t pitch) {
+Record rows_at(RecordKind kind, std::uint64_t offset, std::uint64_t rows, std::uint64_t columns,
+               std::uint64_t pitch) {
   const auto payload_bytes = static_cast<std::uint32_t>(kind == RecordKind::put ? rows * columns : 0);
-  return {.kind = kind, .payload_bytes = payload_bytes, .offset = offset, .value = (rows << 32) | columns, .extra = pitch};
+  return {.kind = kind,
+          .payload_bytes = payload_bytes,
+          .offset = offset,
+          .value = (rows << 32) | columns,
+          .extra = pitch};
 }
 
 TEST(Records, TransfersStayInsideTheHeap) {
@@ -30,7 +36,8 @@ TEST(Records, TransfersStayInsideTheHeap) {
     EXPECT_FALSE(is_accepted(rows_at(kind, 0, 3, 8, std::uint64_t{1} << 63))) << "the pitch wraps round";
     EXPECT_FALSE(is_accepted(rows_at(kind, UINT64_MAX - 3, 1, 8, 0)));
   }
-  EXPECT_FALSE(is_accepted(rows_at(RecordKind::get, 0, kMaxPayloadBytes + 1, 1, 0))) << "the reply would not fit";
+  EXPECT_FALSE(is_accepted(rows_at(RecordKind::get, 0, kMaxPayloadBytes + 1, 1, 0)))
+      << "the reply would not fit";
   Record short_of_payload = rows_at(RecordKind::put, 0, 1, 16, 0);
   short_of_payload.payload_bytes = 8;
   EXPECT_FALSE(is_accepted(short_of_payload));
@@ -38,7 +45,8 @@ TEST(Records, TransfersStayInsideTheHeap) {
 
 TEST(Records, WordsAreAlignedAndHaveAKnownAction) {
   const auto word = [](RecordKind kind, std::uint8_t bytes, auto action, std::uint64_t offset) {
-    return Record{.kind = kind, .word_bytes = bytes, .action = static_cast<std::uint8_t>(action), .offset = offset};
+    return Record{
+        .kind = kind, .word_bytes = bytes, .action = static_cast<std::uint8_t>(action), .offset = offset};
   };
   EXPECT_TRUE(is_accepted(word(RecordKind::update, 4, WordAction::signal_add, 1020)));
   EXPECT_FALSE(is_accepted(word(RecordKind::update, 8, WordAction::signal_add, 1012)));
@@ -54,10 +62,12 @@ TEST(Records, AMessageMustEndWithItsLastRecord) {
   const std::byte header[sizeof(Envelope)]{};
   const Record record = rows_at(RecordKind::put, 0, 1, 5, 0);
   std::vector<std::byte> data(2 * bytes_in_message(record));
-  for (const std::size_t at : {std::size_t{0}, data.size() / 2}) std::memcpy(&data[at], &record, sizeof record);
+  for (const std::size_t at : {std::size_t{0}, data.size() / 2})
+    std::memcpy(&data[at], &record, sizeof record);
   for (std::size_t length = 0; length <= data.size(); ++length) {
     std::size_t visits = 0;
-    const bool sound = read_records(header, ByteView(data).first(length), [&](const Record&, ByteView) { return ++visits != 0; });
+    const bool sound = read_records(header, ByteView(data).first(length),
+                                    [&](const Record&, ByteView) { return ++visits != 0; });
     EXPECT_EQ(sound, length % bytes_in_message(record) == 0) << length;
     EXPECT_EQ(visits, length / bytes_in_message(record));
   }

@@ -9,6 +9,18 @@
 #include "symra/wait_hook.hpp"
 
 namespace symra::detail {
+namespace {
+
+// The caller holds the courier's lock, which a hook that aborts the instance would need.
+std::uint64_t run_on(Gpu& gpu, const Access& access) {
+  struct Unhooked {
+    ~Unhooked() { exchange_wait_hook(hook); }
+    WaitHook hook = exchange_wait_hook({});
+  } const unhooked;
+  return gpu.perform(nullptr, access, Completion::blocking);
+}
+
+}  // namespace
 
 std::shared_ptr<void> allocate_shared_with(Gpu* gpu, std::size_t bytes) {
   struct Pages {
@@ -39,7 +51,7 @@ const void* LocalMemory::pack(const Access& access) const {
   if (is_on_host(access)) {
     copy_2d(Thread(0), bounce_.get(), access.source, bytes);
   } else {
-    run_on_gpu({.target = bounce_.get(), .source = access.source, .bytes = bytes});
+    run_on(*gpu_, {.target = bounce_.get(), .source = access.source, .bytes = bytes});
   }
   return bounce_.get();
 }
@@ -48,7 +60,7 @@ void LocalMemory::unpack(const Access& access, ByteView payload) const {
   const Shape2d bytes = packed_source(access.bytes);
   if (is_on_host(access)) return copy_2d(Thread(0), access.target, payload.data(), bytes);
   std::memcpy(bounce_.get(), payload.data(), payload.size());
-  run_on_gpu({.target = access.target, .source = bounce_.get(), .bytes = bytes});
+  run_on(*gpu_, {.target = access.target, .source = bounce_.get(), .bytes = bytes});
 }
 
 std::uint64_t LocalMemory::apply(const Access& access) const {
@@ -67,18 +79,9 @@ std::uint64_t LocalMemory::apply(const Access& access) const {
   } else if (access.kind == Access::Kind::fetch && access.atomic == AtomicOp::load) {
     std::memcpy(&value, pack(Access::copy(nullptr, word, access.update.size)), access.update.size);
   } else {
-    value = run_on_gpu(access);
+    value = run_on(*gpu_, access);
   }
   return value;
-}
-
-// The caller holds the courier's lock, which a hook that aborts the instance would need.
-std::uint64_t LocalMemory::run_on_gpu(const Access& access) const {
-  struct Unhooked {
-    ~Unhooked() { exchange_wait_hook(hook); }
-    WaitHook hook = exchange_wait_hook({});
-  } const unhooked;
-  return gpu_->perform(nullptr, access, Completion::blocking);
 }
 
 }  // namespace symra::detail

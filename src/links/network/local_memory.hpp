@@ -30,8 +30,6 @@ class LocalMemory {
   [[nodiscard]] std::uint64_t apply(const Access& access) const;
 
  private:
-  std::uint64_t run_on_gpu(
-      const Access& access) const;  // NOLINT(modernize-use-nodiscard): a copy has no result
   [[nodiscard]] bool is_packed(const Access& access) const;
 
   Gpu* gpu_;

@@ -39,7 +39,9 @@ void Offload::withdraw_all() { spans_.clear(); }
 bool Offload::start(const Access& access, HeapKind heap, Span remote) {
   const int pe = access.remote_pe;
   auto found = spans_.upper_bound({heap, remote.offset});
-  if (found == spans_.begin() || (--found)->first.first != heap || courier_.is_lost(pe)) return false;
+  if (found == spans_.begin() || courier_.is_lost(pe)) return false;
+  --found;
+  if (found->first.first != heap) return false;
   Exposed& exposed = found->second;
   const std::size_t inside = remote.offset - found->first.second;
   std::uint64_t address = 0;
