@@ -119,15 +119,16 @@ struct Tile {
 /// Cuts a transfer that is not empty into tiles of at most `limit` bytes.
 template <class Visit>
 SYMRA_INLINE void for_each_tile(const Shape2d& bytes, std::uint32_t limit, Visit visit) {
-  const auto columns = static_cast<std::uint32_t>(smaller(bytes.columns, limit));
-  const std::uint32_t rows = limit / columns;
   SYMRA_NO_UNROLL
-  for (std::size_t row = 0; row < bytes.rows; row += rows) {
-    SYMRA_NO_UNROLL
-    for (std::size_t column = 0; column < bytes.columns; column += columns) {
-      visit(Tile{row, column, static_cast<std::uint32_t>(smaller(bytes.rows - row, rows)),
-                 static_cast<std::uint32_t>(smaller(bytes.columns - column, columns))});
-    }
+  for (Tile tile{}; tile.row < bytes.rows;) {
+    const auto width = static_cast<std::uint32_t>(smaller(bytes.columns, limit));
+    tile.rows = static_cast<std::uint32_t>(smaller(bytes.rows - tile.row, limit / width));
+    tile.columns = static_cast<std::uint32_t>(smaller(bytes.columns - tile.column, width));
+    visit(tile);
+    tile.column += tile.columns;
+    if (tile.column < bytes.columns) continue;
+    tile.column = 0;
+    tile.row += tile.rows;
   }
 }
 

@@ -2,7 +2,7 @@
 // nothing once the instance has failed. A CPU calls the network link; a GPU asks the proxy to.
 //
 // A GPU kernel needs as many registers as any path in it, taken or not. So this code keeps its state in
-// memory and copies a word at a time.
+// memory, copies a word at a time, and nests few calls.
 #pragma once
 
 #include "symra/kernel/detail/copy.hpp"
@@ -15,7 +15,7 @@ SYMRA_API std::uint64_t perform_over_network(Network& network, const Access& acc
 /// False if the instance has failed.
 SYMRA_API bool run_across_hosts(Crossing& crossing, const Call& call, Digest digest, int lane) noexcept;
 
-SYMRA_COLD inline void copy_cargo(void* target, const void* source, std::uint32_t bytes) {
+SYMRA_INLINE void copy_cargo(void* target, const void* source, std::uint32_t bytes) {
   std::uint32_t done = 0;
   if (kOnGpu && (address_of(target) | address_of(source)) % 4 == 0) {
     SYMRA_NO_UNROLL
@@ -28,7 +28,7 @@ SYMRA_COLD inline void copy_cargo(void* target, const void* source, std::uint32_
 }
 
 /// Copies the rows of a slot's access between the cargo and the local side.
-SYMRA_COLD inline void move_cargo(ProxySlot& slot) {
+SYMRA_INLINE void move_cargo(ProxySlot& slot) {
   const Access& tile = slot.access;
   const auto columns = static_cast<std::uint32_t>(tile.bytes.columns);
   SYMRA_NO_UNROLL
@@ -65,7 +65,7 @@ SYMRA_COLD inline std::uint64_t access_remotely(Monitor* monitor, const Access& 
   if (bytes == 0 || access.local_on_host || !travels_as_cargo(access.local(), bytes))
     return ask_for_access(monitor, access, nullptr);
   for_each_tile(access.bytes, ProxySlot::kCargoBytes,
-                [&](Tile tile) { ask_for_access(monitor, access, &tile); });
+                [&](const Tile& tile) { ask_for_access(monitor, access, &tile); });
   return 0;
 }
 
