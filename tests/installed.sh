@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: installed.sh BUILD_FOLDER
 # Installs Symra, moves it, and uses it as the manual says: through pkg-config, oshcc and CMake, and in ways that load
-# each module. It also checks that the manual's table of settings is current.
+# its modules. It also checks that the manual's table of settings is current.
 set -euo pipefail
 source_folder=$(dirname "$(readlink -f "$0")")/..
 work=$(mktemp -d)
@@ -35,6 +35,8 @@ cmake -B user -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build user
 env -i prefix/bin/symra run -n 3 user/ring
 env -i prefix/bin/symra run -n 2 user/tensor_parallel
+c++ user/CMakeFiles/tensor_parallel.dir/*.o "${flags[@]}" -lsymra_fused -o fused
+env -i ./fused
 
 # A project without C++.
 mkdir in_c

@@ -2,7 +2,8 @@
 """Checks the C and C++ blocks of README.md and docs/. Usage: check_code.py COMPILER
 
 A block passes if one of the examples, which the tests run, has all its paragraphs, apart from comments and
-layout. Any other block must compile as the body of a function, in which the names of context.hpp are known.
+layout; a whole program must equal one. Any other block must compile as the body of a function, in which the
+names of context.hpp are known.
 """
 
 import re
@@ -27,6 +28,12 @@ def is_code(block):
     return re.search(r"symra::|#include|\);$", block["code"], re.MULTILINE) is not None
 
 
+def is_quoted(code, example):
+    if "int main(" in code:
+        return bare(code) == example
+    return all(bare(part) in example for part in code.split("\n\n"))
+
+
 def main():
     examples = [bare(path.read_text()) for path in (ROOT / "examples").glob("*.c*")]
     functions, excerpts = [], 0
@@ -34,7 +41,7 @@ def main():
         text = page.read_text()
         for block in filter(is_code, BLOCK.finditer(text)):
             code, line = block["code"], text.count("\n", 0, block.start("code")) + 1
-            if any(all(bare(part) in example for part in code.split("\n\n")) for example in examples):
+            if any(is_quoted(code, example) for example in examples):
                 excerpts += 1
             elif page.name in ONLY_EXCERPTS:
                 sys.exit(f"{page}:{line}: no example has this code")
