@@ -131,7 +131,7 @@ struct Conditions {
   const T* words = nullptr;
   std::size_t count = 0;
   Compare compare = Compare::eq;
-  T value = 0;
+  Value<T> value = 0;
   const T* values = nullptr;  ///< If set, word i is compared with values[i] instead of `value`.
   const int* skip = nullptr;  ///< If set, words whose entry is not zero are left out.
 };
