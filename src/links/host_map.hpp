@@ -39,6 +39,7 @@ class HostMap {
     window.first += place_of(first) * window.stride;
     window.first_pe = first;
     window.pe_count = end - first;
+    window.from_zero = first == 0 ? end : 0;
     return window;
   }
 
