@@ -118,7 +118,8 @@ void Call::refuse_type(std::string_view cause) const {
 
 Stream& Call::wrap_current_stream() {
   const auto native = nb::cast<std::uintptr_t>(live_->current_stream());
-  return live_->streams.try_emplace(native, instance(), reinterpret_cast<CUstream_st*>(native)).first->second;
+  const std::pair key(std::this_thread::get_id(), native);
+  return live_->streams.try_emplace(key, instance(), reinterpret_cast<CUstream_st*>(native)).first->second;
 }
 
 }  // namespace symra::python

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
-#include <unordered_map>
+#include <thread>
 #include <vector>
 
 #include "array.hpp"
@@ -44,7 +45,8 @@ class Session {
     const unsigned& forks;
     unsigned forks_at_start;
     nb::object current_stream;
-    std::unordered_map<std::uintptr_t, Stream> streams;
+    /// A Stream serves one thread at a time, although threads may share its CUDA stream.
+    std::map<std::pair<std::thread::id, std::uintptr_t>, Stream> streams;
     std::vector<std::shared_ptr<void>> attachments;
   };
 

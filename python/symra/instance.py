@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import functools
 import math
 import operator
@@ -15,7 +16,7 @@ from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeVar
 import numpy as np
 
 from symra import _arrays, _core
-from symra._errors import ArgumentError
+from symra._errors import ArgumentError, Error
 from symra.one_sided import OneSided
 from symra.profiler import Profiler
 from symra.team import Team
@@ -65,7 +66,13 @@ _sessions: weakref.WeakSet[_core.Session] = weakref.WeakSet()
 @atexit.register
 def _close_all() -> None:
     """Python may never destroy them, and the peers would then take this PE for dead."""
+    uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     for session in list(_sessions):
+        with contextlib.suppress(Error):  # It has failed, is closed already, or is a parent's.
+            if uncaught is None:
+                session.synchronize()  # Closing would give queued CUDA work only a second.
+            else:
+                session.abort(ascii(uncaught))
         session.close()
 
 
@@ -132,7 +139,9 @@ class Instance(OneSided):
         """Closes the instance. If an exception is passing through, the peers' waits fail at once."""
         if isinstance(error, Exception | KeyboardInterrupt) and not self._session.is_closed():
             self.abort(ascii(error))
-        self.close()
+        with contextlib.closing(self):
+            if error is None and self.device != "cpu" and not self._session.is_closed():
+                self.synchronize()
 
     def zeros(self, shape: SupportsIndex | Sequence[int], dtype: Any = None, *, host: bool = False) -> Any:
         """A symmetric array. Collective, and includes a barrier.

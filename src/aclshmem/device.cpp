@@ -133,7 +133,13 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 
 aclError aclrtDestroyStream(aclrtStream stream) {
   if (stream == nullptr) return ACL_ERROR_INVALID_PARAM;
-  const aclError code = runtime_code_from(__func__, [&] { aclshmem::stream(stream).synchronize(); });
+  const aclError code = runtime_code_from(__func__, [&] {
+    try {
+      aclshmem::stream(stream).synchronize();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::ended) throw;  // Programs destroy their streams after finalizing.
+    }
+  });
   Books()->streams.erase(stream);
   return code;
 }

@@ -73,6 +73,16 @@ int report_error(const std::exception& error, const char* name) {
   return to_code(shmem::code_of(error));
 }
 
+// These calls return no code, and a wait that came back from a failed instance would look satisfied.
+void Call::report(const std::exception& error) const {
+  report_error(error, name);
+  try {
+    if (current.session != nullptr) instance().check();
+  } catch (const Error&) {
+    shmem::fail_job(&instance());
+  }
+}
+
 const Instance& instance(std::uint64_t instance_id) { return session_of(instance_id).instance; }
 
 const Team& team(int handle, std::uint64_t instance_id) { return session_of(instance_id).teams[handle]; }

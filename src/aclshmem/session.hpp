@@ -65,7 +65,7 @@ struct Call : shmem::CallSite {
     return address;
   }
   static bool is_constant(const void* /*address*/, std::size_t /*bytes*/) { return false; }
-  void report(const std::exception& error) const { report_error(error, name); }
+  void report(const std::exception& error) const;
 };
 
 /// Runs the body of a C function. The result is the body's own or else ACLSHMEM_SUCCESS, or an error's code.

@@ -1,6 +1,10 @@
 // Making, choosing and ending instances.
+#include <pthread.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <mutex>
 
 #include "aclshmem/device.hpp"
 #include "aclshmem/logging.hpp"
@@ -87,7 +91,26 @@ unsigned checked_engines(const aclshmemx_init_attr_t& attr) {
   return engines;
 }
 
+/// A forked child must not act as its parent's PE, as its exit handlers would.
+void forget_parents_sessions() {
+  static auto* inherited =
+      new std::vector<std::unique_ptr<Session>>;  // Their threads are not in this process.
+  for (auto& [id, live] : sessions()) inherited->push_back(std::move(live));
+  sessions().clear();
+  make_current(0);
+}
+
+void prepare_process() {
+  pthread_atfork(nullptr, nullptr, forget_parents_sessions);
+  for (const auto& [own, of_ucx] :
+       {std::pair{"HCCL_RDMA_TC", "UCX_IB_TRAFFIC_CLASS"}, {"HCCL_RDMA_SL", "UCX_IB_SL"}}) {
+    if (const auto value = shmem::read_variable(own)) setenv(of_ucx, value->c_str(), 0);
+  }
+}
+
 std::unique_ptr<Session> open_session(int flag, aclshmemx_init_attr_t& attr) {
+  static std::once_flag prepared;
+  std::call_once(prepared, prepare_process);
   constexpr std::uint64_t kLargestHeap = std::uint64_t{1} << 44;
   configure_log();
   if (attr.local_mem_size == 0 || attr.local_mem_size > kLargestHeap)

@@ -13,7 +13,7 @@ shmem::TeamTable& teams() {
 }
 
 void barrier(const char* name, aclshmem_team_t team) {
-  code_from(name, [&] { session().teams[team].barrier(); });
+  shmem::guarded(Call{{name}}, [&](const Instance&) { session().teams[team].barrier(); });
 }
 
 }  // namespace

@@ -124,6 +124,7 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
     });
     return {memory, [gpu = shared_from_this()](void* dropped) {
               const OnDevice on_device(gpu->index());
+              const BesideCaptures beside_captures;
               cudaFreeAsync(dropped, gpu->deferred_->native());
             }};
   }

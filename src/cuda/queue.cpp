@@ -93,6 +93,7 @@ CudaQueue::CudaQueue(const GpuCapacity& gpu) : gpu_(gpu) {
 
 CudaQueue::~CudaQueue() {
   const OnDevice on_device(gpu_.device);
+  const BesideCaptures beside_captures;
   // A query would invalidate a capture that the stream's owner has open.
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   if (cudaStreamIsCapturing(stream_, &status) == cudaSuccess && status == cudaStreamCaptureStatusNone) {

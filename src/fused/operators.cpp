@@ -68,6 +68,11 @@ detail::Digest digest_of(const Problem& problem, const Matmul& call, const Matmu
                             checksum & detail::Digest::kMaxCount);
 }
 
+void keep_weights(const Matmul& call, OnStream on) {
+  if (on.stream != nullptr && call.weights.state() != nullptr)
+    detail::TeamServices::keep(*on.stream, call.weights.state()->memory);
+}
+
 }  // namespace
 
 Problem problem_of(MatmulOp op, const Matmul& call) {
@@ -150,6 +155,7 @@ void Operators::run(MatmulOp op, const Matmul& given, OnStream on) {
   const Matmul call = checked_call(given, rows, gpu_, *engine_);
   const Tiling tiling = planner_->choose(problem, call.plan);
   in_turn(on, tiling.plan.overlap, [&](OnStream main) {
+    keep_weights(call, main);
     try {
       run_operator({op, call, tiling, digest_of(problem, call, tiling.plan, identity_), team_, services_,
                     workspace_.window, *engine_, planner_->setting().machine.units, main,
@@ -166,6 +172,7 @@ void Operators::run_alone(const Matmul& given, OnStream on) {
   const Matmul call = checked_call(given, {given.m, given.m, false}, gpu_, *engine_);
   const int tile = std::clamp(call.plan.value_or(MatmulPlan()).tile, 0, engine_->machine().tiles - 1);
   in_turn(on, false, [&](OnStream main) {
+    keep_weights(call, main);
     multiply_alone(call, call.m, tile, *engine_, main);
     services_.take_turn(main);
   });

@@ -21,6 +21,7 @@ namespace {
 std::atomic<int> initializations;
 std::atomic<int> thread_level = SHMEM_THREAD_SINGLE;
 bool finalizes_at_exit;
+bool closes_last;
 /// It outlasts finalization, since programs often print their number afterwards.
 std::optional<Job> own_place;
 
@@ -33,7 +34,7 @@ void finalize(Runtime& ending) {
 }
 
 /// A PE that exits with an error just dies, which its peers report. Otherwise they may go on without it.
-void end_at_exit(int status, void* /*argument*/) {
+void leave_at_exit(int status) {
   if (current_runtime == nullptr || shmem::is_exiting()) return;
   or_end_job("exit", [&](Runtime& ending) {
     ending.exit_watch.stop();
@@ -43,6 +44,18 @@ void end_at_exit(int status, void* /*argument*/) {
     replace_runtime(nullptr)->instance.close();
   });
   has_ended_at_exit = true;
+}
+
+/// Exit handlers and destructors from before shmem_init run after this, and may still finalize. UCX is gone
+/// by the time that they are done, so a PE with a network link cannot wait for them.
+void end_at_exit(int status, void* /*argument*/) {
+  closes_last =
+      status == EXIT_SUCCESS && current_runtime != nullptr && !current_runtime->instance.view().has_network;
+  if (!closes_last) leave_at_exit(status);
+}
+
+__attribute__((destructor)) void close_last() {
+  if (closes_last) leave_at_exit(EXIT_SUCCESS);
 }
 
 void forget_parent() {

@@ -91,7 +91,7 @@ Event Stream::record() {
     event->home = stream.home().shared_from_this();
     event->marker = stream.queue().make_marker();
     event->usage.contexts = stream.usage().contexts;
-    event->capture = stream.capture;
+    if (stream.capture && stream.capture->open) event->capture = stream.capture;
     event->capture_id = stream.queue().capture_id();
     stream.queue().record(*event->marker);
     return Event(std::move(event));

@@ -8,6 +8,13 @@ add_test(NAME example.aclshmem_kernel COMMAND symra_cli run -n 3 $<TARGET_FILE:e
 set_tests_properties(aclshmem.calls example.aclshmem_ring example.aclshmem_kernel PROPERTIES LABELS fronts TIMEOUT 300)
 symra_network_test(aclshmem.network SYMRA_LINKS=network symra_cli run -n 3 $<TARGET_FILE:aclshmem_tests>)
 
+add_executable(aclshmem_endings endings.cpp)
+target_link_libraries(aclshmem_endings PRIVATE symra::shmem)
+foreach(scenario death-in-barrier death-in-wait fork late-stream)
+  add_test(NAME aclshmem.${scenario} COMMAND symra_cli run -n 2 --keep-going $<TARGET_FILE:aclshmem_endings> ${scenario})
+  set_tests_properties(aclshmem.${scenario} PROPERTIES LABELS fronts TIMEOUT 60)
+endforeach()
+
 set(under_mps $<TARGET_FILE:symra_cli> run -n 3 --mps)
 symra_gpu_test(aclshmem.calls.cuda ${under_mps} $<TARGET_FILE:aclshmem_tests> --gtest_brief=1)
 symra_gpu_test(example.aclshmem_kernel.cuda ${under_mps} $<TARGET_FILE:example_aclshmem_kernel>)

@@ -155,10 +155,25 @@ void cycle_instances(int cycles) {
   });
 }
 
+/// Over the network, a closed instance stays until its peers have closed too.
+void await_lingering_instances() {
+  const auto lingers = [](const std::filesystem::path& thread) {
+    std::string name;
+    std::ifstream(thread / "comm") >> name;
+    return name == "symra-linger" || name == "symra-network";
+  };
+  for (int attempt = 0; attempt < 3000; ++attempt) {
+    if (std::none_of(std::filesystem::directory_iterator("/proc/self/task"), {}, lingers)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
 TEST(Instances, OverlapEndInAnyOrderAndLeaveNothing) {
   cycle_instances(2);
+  await_lingering_instances();
   const Holdings before;
   cycle_instances(rounds(200));
+  await_lingering_instances();
   // A joined thread can stay listed for a moment.
   for (int attempt = 0; attempt < 100 && Holdings().threads > before.threads; ++attempt)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -26,6 +26,7 @@ expect 0 "" -np 3 ./scenarios
 env -i "$bin/oshcc" -no-pie -Wl,-z,norelro scenarios.o -o fixed_addresses
 expect 0 "" --oversubscribe --bind-to none -n 3 ./fixed_addresses
 expect 0 "" -n 3 ./scenarios implicit-finalize
+expect 0 "" -n 3 ./scenarios early-handler
 
 # A global exit flushes the output of every PE, wherever it is.
 for status in 0 7; do

@@ -60,6 +60,12 @@ static void misbehave(const char* how) {
 int main(int argc, char** argv) {
   const char* scenario = argc > 1 ? argv[1] : "generics";
   if (strcmp(scenario, "too-early") == 0) shmem_barrier_all();
+  if (strcmp(scenario, "early-handler") == 0) {
+    atexit(shmem_finalize);
+    atexit(shmem_barrier_all);
+    shmem_init();
+    return 0;
+  }
   if (strcmp(scenario, "implicit-finalize") == 0) {
     start_pes(0);
     if (_my_pe() == 0) return 0;

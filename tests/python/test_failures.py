@@ -3,6 +3,8 @@
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -134,3 +136,21 @@ def test_a_forked_child_is_refused_and_does_no_harm(instance):
     assert os.waitpid(child, 0)[1] == 0
     instance.world.allreduce(array, np.ones(4, np.float32))
     assert (array == 2).all()
+
+
+@pytest.mark.pes(1)
+def test_an_uncaught_exception_reaches_a_peer_that_only_polls(pe):
+    program = """
+import os, numpy, symra
+instance = symra.Instance()
+try:
+    word = instance.zeros(1, numpy.int32)
+    while instance.pe == 0 and not instance.test(word, "==", 1):
+        pass
+except symra.Error as error:
+    os._exit("no such layer" not in str(error))
+raise KeyError("no such layer")
+"""
+    job = {**os.environ, "SYMRA_PE_COUNT": "2", "SYMRA_JOB": symra.make_unique_id("lo")}
+    pes = [subprocess.Popen([sys.executable, "-c", program], env={**job, "SYMRA_PE": n}) for n in "01"]
+    assert [process.wait(timeout=60) for process in pes] == [0, 1]
