@@ -1,6 +1,6 @@
 find_library(SYMRA_CSV_LIBRARY csv REQUIRED)
 
-symra_fused_module(matmul_tools
+symra_client_module(matmul_tools
   comparison.cpp
   host_matrix.cpp
   module.cpp

@@ -15,7 +15,7 @@ add_library(symra_perf STATIC plan.cpp report.cpp sizes.cpp sweep.cpp)
 target_compile_options(symra_perf PRIVATE -O1)  # None of it is timed, and JSON is slow to optimise.
 target_link_libraries(symra_perf PUBLIC symra_perf_workloads PRIVATE nlohmann_json::nlohmann_json)
 
-symra_fused_module(perf_kernels)
+symra_client_module(perf_kernels)
 symra_kernel_sources(symra_perf_kernels kernels.cpp)
 target_include_directories(symra_perf_kernels PRIVATE ..)
 target_link_options(symra_perf_kernels PRIVATE LINKER:--exclude-libs,ALL)

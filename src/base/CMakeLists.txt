@@ -13,3 +13,12 @@ function(symra_module name)
   add_dependencies(symra_modules symra_${name})
   install(TARGETS symra_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
+
+# Like symra_module(), for a module that itself links the core.
+function(symra_client_module name)
+  add_library(symra_${name} MODULE ${ARGN})
+  set_target_properties(symra_${name} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  target_include_directories(symra_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(symra_${name} PRIVATE symra fmt::fmt)
+  install(TARGETS symra_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()

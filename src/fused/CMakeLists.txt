@@ -36,17 +36,8 @@ else()
   message(STATUS "Symra: building without oneDNN, so the fused matmul uses no bf16, f16 or AMX instructions")
 endif()
 
-# Like symra_module(), for a module that itself links the core.
-function(symra_fused_module name)
-  add_library(symra_${name} MODULE ${ARGN})
-  set_target_properties(symra_${name} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
-  target_include_directories(symra_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(symra_${name} PRIVATE symra fmt::fmt)
-  install(TARGETS symra_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endfunction()
-
 if(TARGET CUDA::cublasLt)
-  symra_fused_module(fused_cuda
+  symra_client_module(fused_cuda
     cuda/engine.cpp
     cuda/lt_gemm.cpp
     cuda/moves.cu
