@@ -85,10 +85,10 @@ int main() {
     const auto input = symra.allocate_local<int>(count);
     const auto output = symra.allocate_local<int>(found.size());
 
-    stream.copy(input.data(), &expected[count * symra.pe()], count);
+    stream.copy(input, &expected[count * symra.pe()], count);
     symra::launch<all_gather>(stream, {.blocks = count < kOneShot ? kLanes : 2 * kLanes}, symra, lanes,
                               output, input, count);
-    stream.copy(found.data(), output.data(), found.size());
+    stream.copy(found, output, found.size());
     stream.synchronize();
 
     correct &= found == expected;

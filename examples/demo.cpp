@@ -46,10 +46,10 @@ void pass_round_the_ring(const Instance& symra, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) values[i] = sample(symra.pe(), round, i);
     symra.barrier();
     times.push_back(microseconds([&] {
-      symra.put_signal(inbox.data(), values.data(), count, arrived.data(), round, symra::SignalOp::set, next);
-      symra.wait_until(arrived.data(), symra::Compare::ge, round, previous);
+      symra.put_signal(inbox, values, count, arrived, round, symra::SignalOp::set, next);
+      symra.wait_until(arrived, symra::Compare::ge, round, previous);
     }));
-    symra.copy(values.data(), inbox.data(), count);
+    symra.copy(values, inbox, count);
     for (std::size_t i = 0; i < count; ++i) correct &= values[i] == sample(previous, round, i);
   }
   conclude(symra, "put with signal to the next PE", count * sizeof(float), correct, times);
@@ -60,7 +60,7 @@ void draw_tickets(const Instance& symra) {
   const auto counter = symra.allocate<std::int64_t>(1);
   std::int64_t sum = 0;
   const double time = microseconds([&] {
-    for (int i = 0; i < kEach; ++i) sum += symra.fetch_add(counter.data(), 1, 0);
+    for (int i = 0; i < kEach; ++i) sum += symra.fetch_add(counter, 1, 0);
   });
   symra.world().allreduce(&sum, &sum, 1);
   const std::int64_t tickets = std::int64_t{kEach} * symra.pe_count();
@@ -76,10 +76,10 @@ void sum_gradients(const Instance& symra, std::size_t count, int rounds) {
   bool correct = true;
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < count; ++i) values[i] = sample(symra.pe(), round, i);
-    symra.copy(gradient.data(), values.data(), count);
+    symra.copy(gradient, values, count);
     symra.barrier();
-    times.push_back(microseconds([&] { symra.world().allreduce(total.data(), gradient.data(), count); }));
-    symra.copy(values.data(), total.data(), count);
+    times.push_back(microseconds([&] { symra.world().allreduce(total, gradient, count); }));
+    symra.copy(values, total, count);
     for (std::size_t i = 0; i < count; ++i) {
       for (int pe = 0; pe < symra.pe_count(); ++pe) values[i] -= sample(pe, round, i);
       correct &= values[i] == 0;

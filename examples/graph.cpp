@@ -21,15 +21,15 @@ bool replays_correctly(const symra::Instance& symra, std::size_t count) {
   const auto out = symra.allocate<int>(total);
   std::vector<int> x(total);
   for (std::size_t i = 0; i < total; ++i) x[i] = 1 + static_cast<int>(i % 99'991);
-  symra.copy(a.data(), &x[count * symra.pe()], count);
-  symra.copy(b.data(), a.data(), count);
+  symra.copy(a, &x[count * symra.pe()], count);
+  symra.copy(b, a, count);
 
   symra::Stream stream(symra);
   const symra::Graph graph = stream.capture([&] {
     symra::launch<add>(stream, {.blocks = 4}, c, a, b, count);
-    stream.copy(a.data(), c.data(), count);
-    symra.world().all_gather(all_a.data(), a.data(), count, stream);
-    symra.world().all_gather(all_b.data(), b.data(), count, stream);
+    stream.copy(a, c, count);
+    symra.world().all_gather(all_a, a, count, stream);
+    symra.world().all_gather(all_b, b, count, stream);
     symra::launch<add>(stream, {.blocks = 4}, out, all_a, all_b, total);
   });
 
@@ -37,7 +37,7 @@ bool replays_correctly(const symra::Instance& symra, std::size_t count) {
   std::vector<int> found(total);
   for (int replay = 0; replay < 10; ++replay) {
     stream.replay(graph);
-    stream.copy(found.data(), out.data(), total);
+    stream.copy(found, out, total);
     stream.synchronize();
     for (std::size_t i = 0; i < total; ++i) correct &= found[i] == (replay + 3) * x[i];
   }

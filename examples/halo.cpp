@@ -61,7 +61,7 @@ int main() {
   const auto arrived = instance.allocate<int>(2);  // for each halo, the step that it is from
 
   const std::size_t first_cell = instance.pe() * kRows * kWidth;
-  fill(plate.data(), kRows, first_cell);
+  fill(plate, kRows, first_cell);
 
   // A neighbour is at most one step ahead, and then writes to the other plate.
   for (int step = 1; step <= kSteps; ++step) {
@@ -71,7 +71,7 @@ int main() {
                         symra::SignalOp::set, above);
     instance.wait_until(&arrived[kTop], symra::Compare::ge, step, above);
     instance.wait_until(&arrived[kBottom], symra::Compare::ge, step, below);
-    diffuse(next.data(), plate.data(), kRows);
+    diffuse(next, plate, kRows);
     std::swap(plate, next);
   }
 

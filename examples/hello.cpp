@@ -6,10 +6,10 @@ int main() {
   const int next = (symra.pe() + 1) % symra.pe_count();
 
   const auto inbox = symra.allocate<int>(1);  // the same block on every PE
-  symra.put_value(inbox.data(), symra.pe() + 1, next);
+  symra.put_value(inbox, symra.pe() + 1, next);
   symra.barrier();
 
-  const int received = symra.get_value(inbox.data(), symra.pe());
+  const int received = symra.get_value(inbox, symra.pe());
   int total = 0;
   symra.world().allreduce(&total, &received, 1);
 

@@ -39,9 +39,9 @@ int main() {
   const auto samples = instance.allocate_local<int>(kSamples);
 
   symra::Stream stream(instance);
-  stream.copy(samples.data(), drawn.data(), kSamples);
+  stream.copy(samples, drawn, kSamples);
   symra::launch<count>(stream, {.blocks = 2}, instance, instance.world(), all_bins, bins, samples);
-  stream.copy(found.data(), all_bins.data(), found.size());
+  stream.copy(found, all_bins, found.size());
   stream.synchronize();
 
   std::vector<int> expected(bin_count);

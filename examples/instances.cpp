@@ -23,15 +23,15 @@ double time_all_gather(const symra::Instance& instance, std::size_t count) {
   std::iota(expected.begin(), expected.end(), 1);
   const auto input = instance.allocate<int>(count);
   const auto output = instance.allocate<int>(expected.size());
-  instance.copy(input.data(), &expected[count * instance.pe()], count);
+  instance.copy(input, &expected[count * instance.pe()], count);
 
-  instance.world().all_gather(output.data(), input.data(), count);  // warms up
+  instance.world().all_gather(output, input, count);  // warms up
   const auto start = std::chrono::steady_clock::now();
-  for (int call = 0; call < kCalls; ++call) instance.world().all_gather(output.data(), input.data(), count);
+  for (int call = 0; call < kCalls; ++call) instance.world().all_gather(output, input, count);
   const std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
 
   std::vector<int> found(expected.size());
-  instance.copy(found.data(), output.data(), found.size());
+  instance.copy(found, output, found.size());
   if (found != expected) instance.abort("the all-gather's result is wrong");
   instance.barrier();
   return elapsed.count() / kCalls;

@@ -27,12 +27,13 @@ int main() {
   bool all_right = true;
   const auto send = [&](const std::string& name, const Route& route) {
     ++round;
-    symra.copy(outbox.data(), message_of(symra.pe()).data(), kCount);
-    symra.put(inbox.data(), outbox.data(), kCount, next, route);
+    const std::vector<int> message = message_of(symra.pe());
+    symra.copy(outbox, message, kCount);
+    symra.put(inbox, outbox, kCount, next, route);
     symra.barrier();  // completes the put, over however many links
 
     std::vector<int> received(kCount);
-    symra.copy(received.data(), inbox.data(), kCount);
+    symra.copy(received, inbox, kCount);
     all_right = all_right && received == message_of(previous);
     std::printf("PE %d sent to PE %d: %s\n", symra.pe(), next, name.c_str());
     symra.barrier();

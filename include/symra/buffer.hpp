@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -9,7 +10,8 @@
 namespace symra {
 
 /// Owns an array in a heap, or in ordinary memory. Destroying it never waits for a peer: a heap reclaims the
-/// block at its first call after every PE has dropped it. On CUDA only the host heap can be indexed directly.
+/// block at its first call after every PE has dropped it. It goes wherever a pointer does. On CUDA only the
+/// host heap can be indexed directly.
 template <Copyable T>
 class Buffer {
  public:
@@ -28,7 +30,12 @@ class Buffer {
   [[nodiscard]] std::size_t size() const { return count_; }
   [[nodiscard]] T* begin() const { return data(); }
   [[nodiscard]] T* end() const { return data() + count_; }
-  T& operator[](std::size_t index) const { return data()[index]; }
+  /// A template, or some types of index would suit the conversion below equally well.
+  T& operator[](std::integral auto index) const { return data()[index]; }
+
+  operator T*() const& { return data(); }  // NOLINT(google-explicit-constructor)
+  /// A temporary would take its memory with it.
+  operator T*() const&& = delete;
 
  private:
   std::shared_ptr<void> memory_;

@@ -69,9 +69,10 @@ class SYMRA_API Instance : public OneSided {
     return {allocate_local_bytes(detail::bytes_of<T>(count)), count};
   }
   /// A blocking local copy between any two kinds of memory.
-  template <Copyable T>
-  void copy(T* target, const T* source, std::size_t count) const {
-    copy_bytes(target, source, detail::bytes_of<T>(count));
+  template <class A, Copyable T = ElementOf<A>>
+  void copy(A&& target, ArrayIn<T> source, std::size_t count) const {
+    const Operands operands = checked<T>("copy", target, source, count);
+    copy_bytes(operands.target, operands.source, operands.bytes);
   }
 
   void barrier(OnStream on = {}) const { world().barrier(on); }

@@ -17,6 +17,8 @@ struct Route {
   /// In proportion to the links' speeds, which the first long blocking transfer with each PE measures.
   static Route measured() { return {{}, true}; }
 
+  bool operator==(const Route&) const = default;
+
   std::array<double, 3> shares{};  ///< By Link.
   bool is_measured = false;
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "symra/kernel/detail/sizes.hpp"
+#include "symra/array.hpp"
 #include "symra/launch_shape.hpp"
 
 namespace symra {
@@ -60,9 +60,10 @@ class SYMRA_API Stream {
   void synchronize();
 
   /// A local copy between any two kinds of memory.
-  template <Copyable T>
-  void copy(T* target, const T* source, std::size_t count) {
-    copy_bytes(target, source, detail::bytes_of<T>(count));
+  template <class A, Copyable T = ElementOf<A>>
+  void copy(A&& target, ArrayIn<T> source, std::size_t count) {
+    const ArrayOut<T> output = target;
+    copy_elements(output.data, source.data, detail::Lengths{output.length, source.length}, count, sizeof(T));
   }
 
   [[nodiscard]] Event record();
@@ -77,7 +78,8 @@ class SYMRA_API Stream {
   [[nodiscard]] detail::StreamState& state() const;
 
  private:
-  void copy_bytes(void* target, const void* source, std::size_t bytes);
+  void copy_elements(void* target, const void* source, detail::Lengths lengths, std::size_t count,
+                     std::size_t element_bytes);
 
   std::unique_ptr<detail::StreamState> state_;
 };

@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "symra/array.hpp"
+#include "symra/kernel/detail/digest.hpp"
 #include "symra/kernel/view.hpp"
 #include "symra/stream.hpp"
 #include "symra/types.hpp"
@@ -77,47 +79,77 @@ class SYMRA_API Team {
   void broadcast(void* output, const void* input, std::size_t count, DataType type, int root,
                  OnStream on = {}) const;
 
-  template <Number T>
-  void allreduce(T* output, const T* input, std::size_t count, ReduceOp op = ReduceOp::sum,
+  // The same, for arrays that know their type: pointers, Buffers, spans and vectors.
+  template <class A, Number T = ElementOf<A>>
+  void allreduce(A&& output, ArrayIn<T> input, std::size_t count, ReduceOp op = ReduceOp::sum,
                  OnStream on = {}) const {
-    allreduce(output, input, count, data_type_of<T>(), op, on);
+    const auto [out, in] = checked<T>(output, input, {detail::Operation::allreduce, count});
+    allreduce(out, in, count, data_type_of<T>(), op, on);
   }
-  template <Number T>
-  void reduce(Value<T>* output, const T* input, std::size_t count, ReduceOp op, int root,
+  template <class A, Number T = ElementOf<A>>
+  void reduce(ArrayOut<T> output, A&& input, std::size_t count, ReduceOp op, int root,
               OnStream on = {}) const {
-    reduce(output, input, count, data_type_of<T>(), op, root, on);
+    const auto [out, in] =
+        checked<T>(output, std::forward<A>(input), {detail::Operation::reduce, count, root});
+    reduce(out, in, count, data_type_of<T>(), op, root, on);
   }
-  template <Number T>
-  void reduce_scatter(T* output, const T* input, std::size_t count, ReduceOp op = ReduceOp::sum,
+  template <class A, Number T = ElementOf<A>>
+  void reduce_scatter(A&& output, ArrayIn<T> input, std::size_t count, ReduceOp op = ReduceOp::sum,
                       OnStream on = {}) const {
-    reduce_scatter(output, input, count, data_type_of<T>(), op, on);
+    const auto [out, in] = checked<T>(output, input, {detail::Operation::reduce_scatter, count});
+    reduce_scatter(out, in, count, data_type_of<T>(), op, on);
   }
-  template <Copyable T>
-  void all_gather(T* output, const T* input, std::size_t count, OnStream on = {}) const {
-    all_gather(output, input, detail::units_of<T>(count), detail::unit_type_of<T>(), on);
+  template <class A, Copyable T = ElementOf<A>>
+  void all_gather(A&& output, ArrayIn<T> input, std::size_t count, OnStream on = {}) const {
+    const auto [out, in] = checked<T>(output, input, {detail::Operation::all_gather, count});
+    all_gather(out, in, detail::units_of<T>(count), detail::unit_type_of<T>(), on);
   }
-  template <Number T>
-  void all_gather(T* output, const T* input, std::span<const std::size_t> counts, OnStream on = {}) const {
-    all_gather(output, input, counts, data_type_of<T>(), on);
+  template <class A, Number T = ElementOf<A>>
+  void all_gather(A&& output, ArrayIn<T> input, std::span<const std::size_t> counts, OnStream on = {}) const {
+    const auto [out, in] = checked<T>(output, input, {detail::Operation::all_gather_uneven, 0, 0, counts});
+    all_gather(out, in, counts, data_type_of<T>(), on);
   }
-  template <Copyable T>
-  void all_to_all(T* output, const T* input, std::size_t count, OnStream on = {}) const {
-    all_to_all(output, input, detail::units_of<T>(count), detail::unit_type_of<T>(), on);
+  template <class A, Copyable T = ElementOf<A>>
+  void all_to_all(A&& output, ArrayIn<T> input, std::size_t count, OnStream on = {}) const {
+    const auto [out, in] = checked<T>(output, input, {detail::Operation::all_to_all, count});
+    all_to_all(out, in, detail::units_of<T>(count), detail::unit_type_of<T>(), on);
   }
-  template <Number T>
-  void all_to_all(T* output, std::span<const std::size_t> receive_counts, const T* input,
+  template <class A, Number T = ElementOf<A>>
+  void all_to_all(A&& output, std::span<const std::size_t> receive_counts, ArrayIn<T> input,
                   std::span<const std::size_t> send_counts, OnStream on = {}) const {
-    all_to_all(output, receive_counts, input, send_counts, data_type_of<T>(), on);
+    const auto [out, in] =
+        checked<T>(output, input, {detail::Operation::all_to_all_uneven, 0, 0, receive_counts, send_counts});
+    all_to_all(out, receive_counts, in, send_counts, data_type_of<T>(), on);
   }
-  template <Copyable T>
-  void broadcast(T* output, const Value<T>* input, std::size_t count, int root, OnStream on = {}) const {
-    broadcast(output, input, detail::units_of<T>(count), detail::unit_type_of<T>(), root, on);
+  template <class A, Copyable T = ElementOf<A>>
+  void broadcast(A&& output, ArrayIn<T> input, std::size_t count, int root, OnStream on = {}) const {
+    const auto [out, in] = checked<T>(output, input, {detail::Operation::broadcast, count, root});
+    broadcast(out, in, detail::units_of<T>(count), detail::unit_type_of<T>(), root, on);
   }
 
   /// The live team behind this handle; `call` names the caller in the error if there is none.
   [[nodiscard]] const std::shared_ptr<detail::TeamState>& state(const char* call) const;
 
  private:
+  /// What decides how much of its arrays a collective uses.
+  struct Parts {
+    detail::Operation operation;
+    std::size_t count;
+    int root = 0;
+    std::span<const std::size_t> receive_counts{};
+    std::span<const std::size_t> send_counts{};
+  };
+
+  /// Throws if an array is too short. Pointers need no code for that.
+  template <class T>
+  [[nodiscard]] __attribute__((always_inline)) std::pair<void*, const void*> checked(
+      ArrayOut<T> output, ArrayIn<T> input, const Parts& parts) const {
+    if (output.length != detail::kUnknownLength || input.length != detail::kUnknownLength)
+      check_lengths(detail::Lengths{output.length, input.length}, parts);
+    return {output.data, input.data};
+  }
+  void check_lengths(detail::Lengths lengths, const Parts& parts) const;
+
   std::shared_ptr<detail::TeamState> state_;
 };
 

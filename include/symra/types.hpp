@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "symra/config.hpp"
 #include "symra/float16.hpp"
@@ -73,6 +74,10 @@ concept Word = std::integral<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 template <class T>
 using Value = std::type_identity_t<T>;
 
+/// The type of the elements behind a pointer or in a container.
+template <class A>
+using ElementOf = std::remove_cvref_t<decltype(std::declval<A&>()[0])>;
+
 template <Number T>
 SYMRA_HD constexpr DataType data_type_of() {
   if constexpr (std::integral<T>) {
@@ -131,10 +136,13 @@ struct Conditions {
   const T* words = nullptr;
   std::size_t count = 0;
   Compare compare = Compare::eq;
-  Value<T> value = 0;
+  T value = 0;
   const T* values = nullptr;  ///< If set, word i is compared with values[i] instead of `value`.
   const int* skip = nullptr;  ///< If set, words whose entry is not zero are left out.
 };
+
+template <class A, class... Rest>
+Conditions(A&&, Rest...) -> Conditions<ElementOf<A>>;
 
 /// What the any forms return when no word qualifies.
 inline constexpr std::size_t kNoIndex = SIZE_MAX;

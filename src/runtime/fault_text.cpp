@@ -94,6 +94,12 @@ std::string describe_bad_access(const Status& status, std::uintptr_t address, st
   return fmt::format("address {:#x} is outside the symmetric heap", address);
 }
 
+std::string describe_overrun(Lengths lengths, Lengths used) {
+  return used.written > lengths.written
+             ? fmt::format("it would write {} elements to an array of {}", used.written, lengths.written)
+             : fmt::format("it would read {} elements from an array of {}", used.read, lengths.read);
+}
+
 std::string describe_missing_atomics(int pe) {
   return fmt::format(
       "this GPU has no atomics on that memory of PE {}: they need NVLink to a GPU that this process can see, "

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "runtime/health.hpp"
+#include "symra/array.hpp"
 #include "symra/error.hpp"
 #include "symra/kernel/collectives/call.hpp"
 
@@ -16,6 +17,9 @@ std::string describe(CallProblem problem);
 
 /// Why `bytes` at `address` cannot be reached on `pe`, given the status of the PE that tried.
 std::string describe_bad_access(const Status& status, std::uintptr_t address, std::size_t bytes, int pe);
+
+/// Which of a call's arrays is too short.
+std::string describe_overrun(Lengths lengths, Lengths used);
 
 std::string describe_missing_atomics(int pe);
 std::string describe_unmapped(int pe);

@@ -121,6 +121,11 @@ Context& OneSided::context(const char* call) const {
   return *context_;
 }
 
+void OneSided::refuse_lengths(const char* call, detail::Lengths lengths, detail::Lengths used) const {
+  fail(ErrorCode::invalid_argument, "PE {}: {}: {}", context(call).pe(), call,
+       describe_overrun(lengths, used));
+}
+
 void* OneSided::translate(const void* address, int pe) const {
   const Context& own = context("peer_pointer");
   return in_call(own.pe(), "peer_pointer", [&] {

@@ -1,6 +1,7 @@
 #include "symra/stream.hpp"
 
 #include "base/fail.hpp"
+#include "runtime/fault_text.hpp"
 #include "runtime/instance_state.hpp"
 #include "runtime/stream_state.hpp"
 
@@ -76,9 +77,13 @@ Device Stream::device() const { return state().home().settings().device; }
 CUstream_st* Stream::native() const { return state().queue().native(); }
 void Stream::synchronize() { state().synchronize(); }
 
-void Stream::copy_bytes(void* target, const void* source, std::size_t bytes) {
+void Stream::copy_elements(void* target, const void* source, detail::Lengths lengths, std::size_t count,
+                           std::size_t element_bytes) {
   detail::StreamState& stream = state();
   in_call(stream.home().pe(), "copy", [&] {
+    if (const detail::Lengths used{count, count}; used.exceed(lengths))
+      throw Error(ErrorCode::invalid_argument, describe_overrun(lengths, used));
+    const std::size_t bytes = detail::saturating_product(count, element_bytes);
     stream.home().check_copy(target, source, bytes);
     if (bytes != 0) stream.queue().enqueue(nullptr, detail::Access::copy(target, source, bytes));
   });

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/fail.hpp"
+#include "runtime/fault_text.hpp"
 #include "runtime/team_state.hpp"
 
 namespace symra {
@@ -145,6 +146,25 @@ TeamView Team::view() const {
   const TeamState& team = *state("view");
   in_call(team.context().pe(), "view", [&] { team.context().health().check(); });
   return team.view();
+}
+
+void Team::check_lengths(detail::Lengths lengths, const Parts& parts) const {
+  const char* name = operation_name(parts.operation);
+  const TeamState& team = *state(name);
+  // The collective itself refuses a list of counts that does not fit the team.
+  for (const auto counts : {parts.receive_counts, parts.send_counts}) {
+    if (!counts.empty() && std::ssize(counts) != team.size()) return;
+  }
+  detail::Call call{.operation = parts.operation,
+                    .root = parts.root,
+                    .count = parts.count,
+                    .receive_counts = parts.receive_counts.empty() ? nullptr : parts.receive_counts.data(),
+                    .send_counts = parts.send_counts.empty() ? nullptr : parts.send_counts.data()};
+  const detail::Totals totals = total_parts(call, team.rank(), team.size());
+  if (const detail::Lengths used{totals.output, totals.input}; used.exceed(lengths)) {
+    fail(ErrorCode::invalid_argument, "PE {}: {}: {}", team.context().pe(), name,
+         describe_overrun(lengths, used));
+  }
 }
 
 Team Team::split(int colour, int key) const {

@@ -18,7 +18,7 @@ __attribute__((flatten)) void copy_strided(void* target, const void* source, con
 }
 
 void get_constant(const Instance& instance, void* target, const void* source, const Shape2d& bytes, int pe) {
-  instance.get<std::byte>(nullptr, nullptr, 0, pe);  // checks the PE
+  instance.get(as_bytes(target), nullptr, 0, pe);  // checks the PE
   for (std::size_t row = 0; row < bytes.rows && bytes.columns != 0; ++row) {
     instance.copy(as_bytes(target) + (row * bytes.target_pitch),
                   as_bytes(source) + (row * bytes.source_pitch), bytes.columns);

@@ -218,7 +218,7 @@ TEST(CollectiveCalls, BadArgumentsAreRefusedAndChangeNothing) {
     const std::size_t others[] = {3, 4};
     expect_error(kCode, {"broadcast", "root 2", "team of 2"}, [&] { world.broadcast(data, data, 1, 2); });
     expect_error(kCode, {"bitwise"}, [&] { world.allreduce(data, data, 1, ReduceOp::bit_or); });
-    expect_error(kCode, {"null"}, [&] { world.allreduce<float>(nullptr, data, 1); });
+    expect_error(kCode, {"null"}, [&] { world.allreduce(data, nullptr, 1); });
     expect_error(kCode, {"overlap"}, [&] { world.allreduce(data + 1, data, 10); });
     expect_error(kCode, {"limit"}, [&] { world.all_gather(data, data, SIZE_MAX / 2); });
     expect_error(kCode, {"past the end of the heap"}, [&] { world.allreduce(data, data, 101); });

@@ -196,16 +196,77 @@ TEST(OneSided, WaitsAndTestsOverSeveralWords) {
   });
 }
 
+template <class Source>
+concept CanBePut =
+    requires(Instance instance, int* target) { instance.put(target, std::declval<Source>(), 1, 0); };
+static_assert(CanBePut<const std::vector<int>&> && CanBePut<std::span<int>> && CanBePut<int (&)[2]>);
+static_assert(!CanBePut<std::vector<unsigned>&> && !CanBePut<unsigned*>);
+// A queued call would outlive these.
+static_assert(!CanBePut<std::vector<int>> && !CanBePut<Buffer<int>> &&
+              !std::is_convertible_v<Buffer<int>, int*>);
+
+TEST(Arrays, BuffersSpansAndVectorsGoWherePointersDo) {
+  on_pes(2, [](Instance& instance) {
+    const int peer = 1 - instance.pe();
+    const auto inbox = instance.allocate<int>(4);
+    const auto word = instance.allocate<std::int64_t>(1);
+    const std::vector<int> values = sequence(4, 10 * instance.pe());
+    instance.put_signal(inbox, values, 2, word, 1, SignalOp::add, peer);
+    instance.put(inbox + 2, std::span(values).last(2), 2, peer);
+    instance.quiet();
+    instance.fetch_add(word, 1, peer);
+    instance.wait_all(Conditions{word, 1, Compare::eq, 2});
+    EXPECT_EQ(instance.get_value(inbox, instance.pe()), 10 * peer);
+    std::vector<int> all(8);
+    instance.world().all_gather(all, inbox, 4);
+    EXPECT_THAT(all, ElementsAre(10, 11, 12, 13, 0, 1, 2, 3));
+
+    // Only the root needs an output.
+    std::vector<int> sum(instance.pe() == 0 ? 2 : 0);
+    instance.world().reduce(sum, values, 2, ReduceOp::sum, 0);
+    EXPECT_EQ(sum, instance.pe() == 0 ? (std::vector{10, 12}) : std::vector<int>());
+  });
+}
+
+TEST(Arrays, ThatAreTooShortAreRefusedAndWriteNothing) {
+  on_pes(2, [](Instance& instance) {
+    const auto four = instance.allocate<int>(4);
+    const auto after = instance.allocate<int>(1000);  // so that the heap's own check passes
+    std::vector<int> six(6, 1);
+    const Team& world = instance.world();
+    const std::size_t counts[] = {1, 4};
+    Stream stream(instance);
+    const auto refuses = [&](const char* message, const std::function<void()>& call) {
+      expect_error(ErrorCode::invalid_argument, {"PE " + std::to_string(instance.pe()), message}, call);
+    };
+    refuses("put: it would write 5 elements to an array of 4", [&] { instance.put(four, six, 5, 0); });
+    refuses("get: it would read 5 elements from an array of 4", [&] { instance.get_nbi(six, four, 5, 0); });
+    refuses("put: it would write 5", [&] { instance.put_strided(four, six, 2, 1, 3, 0); });
+    refuses("put_signal: it would read 7",
+            [&] { instance.put_signal(after, six, 7, four, 1, SignalOp::set, 0); });
+    refuses("copy: it would write 5", [&] { instance.copy(four, six, 5); });
+    refuses("copy: it would read 7", [&] { stream.copy(after, six, 7); });
+    refuses("allreduce: it would write 5", [&] { world.allreduce(four, six.data(), 5); });
+    refuses("all_gather: it would write 6", [&] { world.all_gather(four, six, 3, stream); });
+    refuses("all_gather: it would write 5", [&] { world.all_gather(four, six, counts); });
+    refuses("reduce_scatter: it would read 8", [&] { world.reduce_scatter(four, six, 4); });
+    instance.barrier();
+    EXPECT_EQ(download(instance, four), std::vector<int>(4));
+    EXPECT_EQ(download(instance, after), std::vector<int>(1000));
+  });
+}
+
 TEST(OneSided, BadAccessesAreRefusedAndWriteNothing) {
   on_pes(2, [](Instance& instance) {
     constexpr auto kCode = ErrorCode::invalid_argument;
     const auto buffer = instance.allocate<int>(10);
     int* data = buffer.data();
+    int* null = nullptr;
     std::vector<int> local(20, 1);
     Stream stream(instance);
     expect_error(kCode, {"put:", "PE 2 is out of range"}, [&] { instance.put(data, local.data(), 1, 2); });
     expect_error(kCode, {"PE -1 is out of range"}, [&] { instance.put_value(data, 1, -1); });
-    expect_error(kCode, {"PE 2 is out of range"}, [&] { instance.put<int>(nullptr, nullptr, 0, 2); });
+    expect_error(kCode, {"PE 2 is out of range"}, [&] { instance.put(null, null, 0, 2); });
     expect_error(kCode, {"outside the symmetric heap"}, [&] { instance.get(data, local.data(), 1, 0); });
     expect_error(kCode, {"outside the symmetric heap"},
                  [&] { (void)instance.peer_pointer(local.data(), 0); });
@@ -218,14 +279,14 @@ TEST(OneSided, BadAccessesAreRefusedAndWriteNothing) {
     expect_error(kCode, {"overflows"},
                  [&] { instance.put_strided(data, local.data(), SIZE_MAX / 8, 1, 9, 1); });
     expect_error(kCode, {"rows overlap"}, [&] { instance.put_strided(data, local.data(), 0, 1, 2, 1); });
-    expect_error(kCode, {"null"}, [&] { instance.put<int>(data, nullptr, 1, 1); });
+    expect_error(kCode, {"null"}, [&] { instance.put(data, nullptr, 1, 1); });
     expect_error(kCode, {"not aligned"},
                  [&] { instance.signal(reinterpret_cast<std::int64_t*>(data + 1), 1, SignalOp::set, 1); });
     expect_error(kCode, {"put_signal", "outside"},
                  [&] { instance.put_signal(data, local.data(), 2, local.data(), 1, SignalOp::set, 1); });
     expect_error(kCode, {"wait_until", "outside"},
                  [&] { instance.wait_until(local.data(), Compare::eq, 1); });
-    instance.put<int>(nullptr, nullptr, 0, 1);
+    instance.put(null, null, 0, 1);
     instance.barrier();
     EXPECT_EQ(download(instance, buffer), std::vector<int>(10));
   });

@@ -93,6 +93,21 @@ SYMRA_INLINE bool move(const G& group, const TeamView& team, const Call& call) {
   return collective<Family::moves, std::uint8_t>(group, team, call);
 }
 
+template <GroupOrGrid G, Copyable T>
+SYMRA_INLINE bool move_equal_parts(const G& group, const TeamView& team, Operation operation, T* output,
+                                   const T* input, std::size_t count, int root) {
+  return detail::move(group, team,
+                      {operation, unit_type_of<T>(), {}, root, units_of<T>(count), output, input});
+}
+
+template <GroupOrGrid G, Number T>
+SYMRA_INLINE bool move_unequal_parts(const G& group, const TeamView& team, Operation operation, T* output,
+                                     const std::size_t* receive_counts, const T* input,
+                                     const std::size_t* send_counts) {
+  return detail::move(group, team,
+                      {operation, data_type_of<T>(), {}, 0, 0, output, input, receive_counts, send_counts});
+}
+
 template <GroupOrGrid G, Number T>
 SYMRA_INLINE bool reduction(const G& group, const TeamView& team, Operation operation, T* output,
                             const T* input, std::size_t count, ReduceOp op, int root) {
@@ -130,65 +145,35 @@ template <GroupOrGrid G, Number T>
 template <GroupOrGrid G, Copyable T>
 [[nodiscard]] SYMRA_INLINE bool all_gather(const G& group, const TeamView& team, T* output, const T* input,
                                            std::size_t count) {
-  return detail::move(group, team,
-                      {detail::Operation::all_gather,
-                       detail::unit_type_of<T>(),
-                       {},
-                       0,
-                       detail::units_of<T>(count),
-                       output,
-                       input});
+  return detail::move_equal_parts(group, team, detail::Operation::all_gather, output, input, count, 0);
 }
 
 /// `counts` has one entry per member.
 template <GroupOrGrid G, Number T>
 [[nodiscard]] SYMRA_INLINE bool all_gather_uneven(const G& group, const TeamView& team, T* output,
                                                   const T* input, const std::size_t* counts) {
-  return detail::move(
-      group, team,
-      {detail::Operation::all_gather_uneven, data_type_of<T>(), {}, 0, 0, output, input, counts});
+  return detail::move_unequal_parts(group, team, detail::Operation::all_gather_uneven, output, counts, input,
+                                    nullptr);
 }
 
 template <GroupOrGrid G, Copyable T>
 [[nodiscard]] SYMRA_INLINE bool all_to_all(const G& group, const TeamView& team, T* output, const T* input,
                                            std::size_t count) {
-  return detail::move(group, team,
-                      {detail::Operation::all_to_all,
-                       detail::unit_type_of<T>(),
-                       {},
-                       0,
-                       detail::units_of<T>(count),
-                       output,
-                       input});
+  return detail::move_equal_parts(group, team, detail::Operation::all_to_all, output, input, count, 0);
 }
 
 template <GroupOrGrid G, Number T>
 [[nodiscard]] SYMRA_INLINE bool all_to_all_uneven(const G& group, const TeamView& team, T* output,
                                                   const std::size_t* receive_counts, const T* input,
                                                   const std::size_t* send_counts) {
-  return detail::move(group, team,
-                      {detail::Operation::all_to_all_uneven,
-                       data_type_of<T>(),
-                       {},
-                       0,
-                       0,
-                       output,
-                       input,
-                       receive_counts,
-                       send_counts});
+  return detail::move_unequal_parts(group, team, detail::Operation::all_to_all_uneven, output, receive_counts,
+                                    input, send_counts);
 }
 
 template <GroupOrGrid G, Copyable T>
 [[nodiscard]] SYMRA_INLINE bool broadcast(const G& group, const TeamView& team, T* output,
                                           const Value<T>* input, std::size_t count, int root) {
-  return detail::move(group, team,
-                      {detail::Operation::broadcast,
-                       detail::unit_type_of<T>(),
-                       {},
-                       root,
-                       detail::units_of<T>(count),
-                       output,
-                       input});
+  return detail::move_equal_parts(group, team, detail::Operation::broadcast, output, input, count, root);
 }
 
 }  // namespace symra

@@ -86,7 +86,7 @@ template <Scalar T>
   const bool arrived = detail::locate_words(view, kOperation, inbox, 1, view.pe()) != nullptr &&
                        detail::wait(view.monitor, {detail::Digest::of(kOperation), from},
                                     [&] { return (packet = detail::load_packet(inbox)).round >= round; });
-  value = detail::bit_cast<T>(static_cast<detail::Bits<sizeof(T)>>(packet.data));
+  value = detail::from_bits<T>(packet.data);
   return arrived;
 }
 

@@ -24,8 +24,8 @@ struct Window {
   std::size_t extent = 0;  ///< Where the last live block ends. The host changes it while other threads read.
   std::uint32_t pe_count = 0;
   std::uint32_t first_pe = 0;
-  std::uint32_t from_zero =
-      0;  ///< `pe_count` if `first_pe` is 0. It spares a CPU a third of a scalar put's time.
+  /// `pe_count` if `first_pe` is 0, or else 0. It spares a CPU a third of a scalar put's time.
+  std::uint32_t from_zero = 0;
 
   /// `pe`'s copy of `bytes` at `address`, or null if the PE or any of the bytes is out of range.
   template <class T>
