@@ -103,6 +103,8 @@ foreach(run demo:2 hello:3 ring:1 ring:3 all_gather:1 all_gather:3 graph:3 halo:
                  $<IF:$<STREQUAL:${name},recovery>,--keep-going,--mps> $<TARGET_FILE:example_${name}>)
 endforeach()
 
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
+
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/schedule.cmake)
 
 if(NOT SYMRA_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
