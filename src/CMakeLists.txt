@@ -26,6 +26,7 @@ add_library(symra SHARED
   links/network/service.cpp
   runtime/block_allocator.cpp
   runtime/context.cpp
+  runtime/context_opening.cpp
   runtime/fault_text.cpp
   runtime/health.cpp
   runtime/heap.cpp

@@ -59,7 +59,7 @@ class Gpu : public Backend {
 
   /// `stride` is a multiple of `alignment`.
   [[nodiscard]] virtual std::unique_ptr<Segment> make_segment(std::size_t stride, std::size_t alignment,
-                                                              int pe, int pe_count) = 0;
+                                                              int place, int places) = 0;
   /// Lets kernels reach host memory, at its own address, while the result lives.
   [[nodiscard]] virtual std::shared_ptr<void> pin(void* memory, std::size_t bytes) = 0;
 };

@@ -22,7 +22,7 @@ class Segment : public Interface {
   virtual void check_room(std::size_t bytes) const = 0;
   /// Returns the descriptor that peers need for attach(), if they need one.
   virtual FileDescriptor commit(Span span) = 0;
-  virtual void attach(Span span, int pe, const FileDescriptor& memory) = 0;
+  virtual void attach(Span span, int place, const FileDescriptor& memory) = 0;
   /// Undoes as much as was done to the span.
   virtual void release(Span span) noexcept = 0;
 };

@@ -57,8 +57,7 @@ constexpr Declaration kDeclarations[] = {
      [](Settings& s, Text text) { s.algorithm = parse<Algorithm>(text); }},
     {"SYMRA_LINKS", "auto, mapped, network, all", "auto",
      "The links between PEs. `network` uses it inside a host too; `all` lets calls name it there. Must match "
-     "on "
-     "all PEs.",
+     "on all PEs.",
      [](Settings& s, Text text) { s.links = parse<LinkPolicy>(text); }},
     {"SYMRA_OFFLOAD", "auto, on, off", "auto",
      "Whether gets and long puts use UCX's remote memory access; by default where every host has RDMA. Must "

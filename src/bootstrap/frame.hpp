@@ -41,8 +41,8 @@ struct Hello {
   int pe;
   int pe_count;
   Protection protection;
-  std::string
-      password;  ///< Inside a host, the job's secret. Between hosts, which TLS vouches for, the label.
+  /// Inside a host, the job's secret. Between hosts, which TLS vouches for, the label.
+  std::string password;
 };
 
 /// To a caller that has been admitted.

@@ -56,8 +56,8 @@ void Rendezvous::run(const std::function<void()>& start_up) {
     frames::Assembled assembled{{0}, std::string(kLoopbackInterface)};
     if (membership_.size() > 1) assembled = assembly.run();
     hosts_ = std::move(assembled.hosts);
-    interface_ =
-        settings_.interface.empty() ? assembled.interface : settings_.interface.substr(0, settings_.interface.find(':'));
+    const std::string& chosen = settings_.interface;  // perhaps with a family, as in "eth0:inet6"
+    interface_ = chosen.empty() ? assembled.interface : chosen.substr(0, chosen.find(':'));
     start_up();
   } catch (const Error& error) {
     frames::Failure failure{error.code(), error.what()};

@@ -110,9 +110,9 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
     return std::make_unique<CudaQueue>(capacity_, stream);
   }
 
-  std::unique_ptr<Segment> make_segment(std::size_t stride, std::size_t alignment, int pe,
-                                        int pe_count) override {
-    return make_cuda_segment(index(), stride, alignment, pe, pe_count);
+  std::unique_ptr<Segment> make_segment(std::size_t stride, std::size_t alignment, int place,
+                                        int places) override {
+    return make_cuda_segment(index(), stride, alignment, place, places);
   }
 
   /// In stream order, since cudaFree would wait for every kernel, and so for peers.

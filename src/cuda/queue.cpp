@@ -144,8 +144,7 @@ void CudaQueue::enqueue(Monitor* monitor, const Access& access) {
   const std::size_t bytes = access.bytes.rows * access.bytes.columns;
   if (bytes != 0 && access.remote_pe == kMapped) {
     // A local copy has no remote side that is known to be within reach, and the copy engine takes anything.
-    const void* local = access.name == Operation::get ? access.target : access.source;
-    const bool by_kernel = monitor != nullptr && is_within_reach(local, gpu_.device);
+    const bool by_kernel = monitor != nullptr && is_within_reach(access.local(), gpu_.device);
     const auto blocks =
         static_cast<int>(smaller(divide_up(bytes, kBytesPerBlock), std::size_t{8} * gpu_.multiprocessors));
     if (by_kernel && blocks == 1) return launch(access_kernel(), 1, kMaxKernelThreads, &arguments);
@@ -255,7 +254,7 @@ void CudaQueue::follow_default_stream() {
 std::uint64_t CudaQueue::capture_id() const {
   const OnDevice on_device(gpu_.device);
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  unsigned long long id = 0;  // NOLINT(google-runtime-int): CUDA's type
+  unsigned long long id = 0;
   check_cuda(cudaStreamGetCaptureInfo(stream_, &status, &id), "query the stream");
   return status == cudaStreamCaptureStatusNone ? 0 : id + 1;
 }

@@ -55,8 +55,8 @@ class CudaQueue final : public Queue {
   GpuCapacity gpu_;
   cudaStream_t stream_ = nullptr;
   bool owns_stream_ = true;
-  std::uint64_t* result_ =
-      nullptr;  ///< On the device, since freeing pinned memory would wait for every kernel.
+  /// On the device, since freeing pinned memory would wait for every kernel.
+  std::uint64_t* result_ = nullptr;
 };
 
 }  // namespace symra::detail

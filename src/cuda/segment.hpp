@@ -5,7 +5,7 @@
 namespace symra::detail {
 
 /// Device memory through CUDA's virtual memory management: each span is one allocation, shared by descriptor.
-std::unique_ptr<Segment> make_cuda_segment(int device, std::size_t stride, std::size_t alignment, int pe,
-                                           int pe_count);
+std::unique_ptr<Segment> make_cuda_segment(int device, std::size_t stride, std::size_t alignment, int place,
+                                           int places);
 
 }  // namespace symra::detail

@@ -14,15 +14,15 @@ namespace {
 
 class HostSegment final : public Segment {
  public:
-  HostSegment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe, int sharers,
+  HostSegment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int place, int sharers,
               std::shared_ptr<Gpu> gpu)
       : mapping_(std::move(mapping)),
         heap_(std::move(heap)),
-        pe_(pe),
+        place_(place),
         sharers_(sharers),
         gpu_(std::move(gpu)) {}
 
-  [[nodiscard]] Window window() const override { return mapping_->window(pe_); }
+  [[nodiscard]] Window window() const override { return mapping_->window(place_); }
   [[nodiscard]] std::size_t granule() const override { return kHostGranule; }
   // A peer's stray put can leave data in a span that was released; commit() clears it.
   [[nodiscard]] bool commits_zeros() const override { return true; }
@@ -41,14 +41,14 @@ class HostSegment final : public Segment {
   FileDescriptor commit(Span span) override {
     heap_.release(span);
     heap_.commit(span);
-    attach(span, pe_, {});
+    attach(span, place_, {});
     return {};
   }
 
-  void attach(Span span, int pe, const FileDescriptor& /*memory*/) override {
+  void attach(Span span, int place, const FileDescriptor& /*memory*/) override {
     if (gpu_)
       pins_.emplace(span.offset,
-                    gpu_->pin(window().first + (pe * window().stride) + span.offset, span.bytes));
+                    gpu_->pin(window().first + (place * window().stride) + span.offset, span.bytes));
   }
 
   void release(Span span) noexcept override {
@@ -64,7 +64,7 @@ class HostSegment final : public Segment {
  private:
   std::shared_ptr<HostMapping> mapping_;
   MemoryFile heap_;
-  int pe_;
+  int place_;
   int sharers_;
   std::shared_ptr<Gpu> gpu_;
   std::multimap<std::size_t, std::shared_ptr<void>> pins_;
@@ -87,22 +87,23 @@ std::shared_ptr<HostMapping> HostMapping::open(const MemoryFile& control,
 }
 
 HostMapping::HostMapping(const MemoryFile& control, const std::vector<FileDescriptor>& heaps, Layout layout)
-    : pe_count_(heaps.size()),
+    : places_(heaps.size()),
       heap_stride_(layout.heap_stride),
       control_(layout.control_bytes, kHostGranule),
-      heaps_(saturating_product(pe_count_, heap_stride_), kMaxAlignment) {
+      heaps_(saturating_product(places_, heap_stride_), kMaxAlignment) {
   control_.map({0, layout.control_bytes}, control.descriptor());
-  for (std::size_t pe = 0; pe < pe_count_; ++pe) heaps_.map({pe * heap_stride_, heap_stride_}, heaps[pe]);
+  for (std::size_t place = 0; place < places_; ++place)
+    heaps_.map({place * heap_stride_, heap_stride_}, heaps[place]);
 }
 
-Window HostMapping::window(int pe) const {
-  return {heaps_.data(), heaps_.data() + (pe * heap_stride_), heap_stride_, 0,
-          static_cast<std::uint32_t>(pe_count_)};
+Window HostMapping::window(int place) const {
+  return {heaps_.data(), heaps_.data() + (place * heap_stride_), heap_stride_, 0,
+          static_cast<std::uint32_t>(places_)};
 }
 
-std::unique_ptr<Segment> make_host_segment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe,
+std::unique_ptr<Segment> make_host_segment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int place,
                                            int sharers, std::shared_ptr<Gpu> gpu) {
-  return std::make_unique<HostSegment>(std::move(mapping), std::move(heap), pe, sharers, std::move(gpu));
+  return std::make_unique<HostSegment>(std::move(mapping), std::move(heap), place, sharers, std::move(gpu));
 }
 
 }  // namespace symra::detail

@@ -25,18 +25,18 @@ class HostMapping {
   HostMapping(const MemoryFile& control, const std::vector<FileDescriptor>& heaps, Layout layout);
 
   [[nodiscard]] std::byte* control() const { return control_.data(); }
-  [[nodiscard]] Window window(int pe) const;
+  [[nodiscard]] Window window(int place) const;
 
  private:
-  std::size_t pe_count_;
+  std::size_t places_;
   std::size_t heap_stride_;
   Reservation control_;
   Reservation heaps_;
 };
 
-/// The host heap of the PE at place `pe`, whose own file is `heap`. With a `gpu`, its kernels can reach every
+/// The host heap of the PE at `place`, whose own file is `heap`. With a `gpu`, its kernels can reach every
 /// neighbour's. `sharers` PEs draw on this machine's memory.
-std::unique_ptr<Segment> make_host_segment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int pe,
+std::unique_ptr<Segment> make_host_segment(std::shared_ptr<HostMapping> mapping, MemoryFile heap, int place,
                                            int sharers, std::shared_ptr<Gpu> gpu);
 
 }  // namespace symra::detail

@@ -67,9 +67,12 @@ class Context : public std::enable_shared_from_this<Context> {
     if (bytes == 0 || (!gpu_ && heaps[0].find(address, bytes, pe_) != nullptr)) return;
     if (heaps[0].reserves(address) || heaps[1].reserves(address)) check_remote(address, bytes, pe_);
   }
-
+  /// As check_buffer(), and refuses null and a size that has overflowed.
+  void check_local(const void* address, std::size_t bytes) const;
+  void check_copy(const void* target, const void* source, std::size_t bytes) const {
+    for (const void* address : {target, source}) check_local(address, bytes);
+  }
   void check_atomics(const void* word, int pe) const;
-  void check_copy(const void* target, const void* source, std::size_t bytes) const;
 
   /// On CUDA, waits for the default stream.
   void follow_default_stream() const;
@@ -92,11 +95,13 @@ class Context : public std::enable_shared_from_this<Context> {
   [[nodiscard]] bool is_in_forked_child() const;
 
  private:
+  // These are in context_opening.cpp.
   Context(Settings settings, HostMap hosts);
   void connect(Rendezvous& rendezvous);
   void open_gpu_heap(const Roster& roster);
-  void open_network(Rendezvous& rendezvous, Patience patience);
+  void open_network(Rendezvous& rendezvous, WaitPace pace);
   void make_kernel_monitor();
+
   /// This PE's own copy of a range, or null if any of it is not allocated.
   [[nodiscard]] std::byte* find_allocated(HeapKind kind, Span span) const;
   void refuse_capturing_thread() const;

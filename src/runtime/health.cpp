@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.hpp"
+#include "base/thread.hpp"
 #include "links/network/network.hpp"
 #include "runtime/fault_text.hpp"
 #include "symra/kernel/detail/wait.hpp"
@@ -19,8 +20,8 @@ std::uint32_t to_milliseconds(Seconds time) {
 
 }  // namespace
 
-Health::Health(PeerPage* neighbours, const HostMap& hosts, const Settings& settings, Patience patience)
-    : monitor_{&neighbours[hosts.place()].status, nullptr, 0, patience.spins, patience.yield_us},
+Health::Health(PeerPage* neighbours, const HostMap& hosts, const Settings& settings, WaitPace pace)
+    : monitor_{&neighbours[hosts.place()].status, nullptr, 0, pace.spins, pace.yield_us},
       elsewhere_(hosts.pe_count() - hosts.neighbour_count()),
       first_neighbour_(*neighbours),
       pe_(hosts.pe()),
@@ -45,7 +46,7 @@ Health::Health(PeerPage* neighbours, const HostMap& hosts, const Settings& setti
   if (errno != 0) fail_errno("create a robust mutex");
 
   std::unique_lock lock(mutex_);
-  watchdog_ = std::thread(&Health::keep_watch, this);
+  watchdog_ = start_thread(&Health::keep_watch, this);
   phase_changed_.wait(lock, [&] { return phase_ == Phase::running; });
 }
 

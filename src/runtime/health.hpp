@@ -38,8 +38,8 @@ struct alignas(kHostGranule) PeerPage : PeerBlock {};
 
 using PeerBlocks = std::span<PeerBlock* const>;
 
-/// How CPU waits behave.
-struct Patience {
+/// How long a CPU wait spins and then yields before it sleeps.
+struct WaitPace {
   std::uint32_t spins;
   std::uint32_t yield_us;
 };
@@ -47,7 +47,7 @@ struct Patience {
 class Health final : public Witness {
  public:
   /// Once every PE has constructed its own, each may call watch_peers().
-  Health(PeerPage* neighbours, const HostMap& hosts, const Settings& settings, Patience patience);
+  Health(PeerPage* neighbours, const HostMap& hosts, const Settings& settings, WaitPace pace);
   ~Health() override { stop_watching(); }
 
   /// From now on, waits tend `network` and news of this PE go out over it.

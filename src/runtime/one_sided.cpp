@@ -29,17 +29,17 @@ void check_update(const Context& context, const detail::WordUpdate& update, int 
   if (update.action == detail::WordAction::signal_add) context.check_atomics(update.word, pe);
 }
 
-void check_transfer(const Context& context, const Access& access, int pe) {
-  const Shape2d& bytes = access.bytes;
-  const bool puts = access.name == Operation::put;
+/// Returns how far the transfer reaches on its remote side.
+std::size_t check_transfer(const Context& context, bool puts, const void* target, const void* source,
+                           const Shape2d& bytes, int pe) {
   const std::size_t written = detail::footprint(bytes.rows, bytes.columns, bytes.target_pitch);
   const std::size_t read = detail::footprint(bytes.rows, bytes.columns, bytes.source_pitch);
-  context.check_remote(puts ? access.target : access.source, puts ? written : read, pe);
-  context.check_copy(access.local(), access.local(), puts ? read : written);
+  context.check_remote(puts ? target : source, puts ? written : read, pe);
+  context.check_local(puts ? source : target, puts ? read : written);
   if (bytes.rows > 1 && bytes.target_pitch < bytes.columns) {
     fail(ErrorCode::invalid_argument, "the target's rows overlap: its pitch or stride is less than a row");
   }
-  if (access.update.action != detail::WordAction::none) check_update(context, access.update, pe);
+  return puts ? written : read;
 }
 
 detail::StreamState* state_of(Stream* stream) { return stream != nullptr ? &stream->state() : nullptr; }
@@ -142,14 +142,20 @@ void OneSided::transfer(detail::Direction direction, void* target, const void* s
   const char* call = signals ? "put_signal" : puts ? "put" : "get";
   Context& own = context(call);
   in_call(own.pe(), call, [&] {
-    Access access{.name = puts ? Operation::put : Operation::get,
-                  .target = target,
-                  .source = source,
-                  .bytes = bytes,
-                  .update = then};
-    check_transfer(own, access, pe);
-    if (bytes.rows == 0 || bytes.columns == 0) access.bytes = {};
-    if (access.bytes.rows == 0 && !signals) return;
+    const std::size_t reach = check_transfer(own, puts, target, source, bytes, pe);
+    if (signals) {
+      check_update(own, then, pe);
+    } else if (reach == 0) {
+      return;
+    } else if (void* remote = find_bytes(puts ? target : const_cast<void*>(source), reach, pe, schedule)) {
+      // Building and routing an Access would take longer than a short strided copy does.
+      return detail::copy_2d(Thread(0), puts ? remote : target, puts ? source : remote, bytes);
+    }
+    const Access access{.name = puts ? Operation::put : Operation::get,
+                        .target = target,
+                        .source = source,
+                        .bytes = reach != 0 ? bytes : Shape2d{},
+                        .update = then};
     const Completion completion = schedule.blocking ? Completion::blocking_in_order : Completion::at_quiet;
     if (bytes.rows == 1) {
       own.router().submit(access, pe, schedule.route, state_of(schedule.stream), completion);

@@ -95,7 +95,7 @@ int Roster::core_share(double cpu_quota) const {
   return larger(static_cast<int>(smaller(share, cpu_quota / machine_sharers())), 1);
 }
 
-Patience Roster::patience(int job_size, double cpu_quota) const {
+WaitPace Roster::wait_pace(int job_size, double cpu_quota) const {
   const cpu_set_t& own = pes_[pe_].cpus;
   if (machine_sharers() < std::ssize(pes_)) job_size = machine_sharers();
   // Under a quota even yielding spends the time that the awaited PE needs.

@@ -25,8 +25,8 @@ struct Introduction {
   std::uint64_t heap_limit = 0;
   std::uint64_t first_round = 0;
   std::uint64_t host_memory = 0;
-  std::uint64_t machine =
-      0;  ///< PEs in different containers of one machine still share its cores and memory.
+  /// PEs in different containers of one machine still share its cores and memory.
+  std::uint64_t machine = 0;
   std::int64_t process = 0;
   cpu_set_t cpus{};
   GpuFacts gpu{};
@@ -41,7 +41,7 @@ class Roster {
   [[nodiscard]] std::size_t heap_limit(Device device) const;
   [[nodiscard]] int cuda_lanes() const;
 
-  [[nodiscard]] Patience patience(int job_size, double cpu_quota) const;
+  [[nodiscard]] WaitPace wait_pace(int job_size, double cpu_quota) const;
   [[nodiscard]] int core_share(double cpu_quota) const;
   [[nodiscard]] bool has_threads_as_pes() const;
   [[nodiscard]] int machine_sharers() const { return count_on_machine_of(pe_); }

@@ -12,8 +12,8 @@ namespace symra::detail {
 /// The shape of a workspace. It is the same for all of an instance's teams, so a flag stays a flag when a
 /// slot is used again.
 struct WorkspaceLayout {
-  static WorkspaceLayout for_cpu(int pe_count, int lanes);
-  static WorkspaceLayout for_cuda(int pe_count, int lanes);
+  static WorkspaceLayout for_cpu(int places, int lanes);
+  static WorkspaceLayout for_cuda(int places, int lanes);
 
   [[nodiscard]] Geometry geometry_for(int team_size) const;
   [[nodiscard]] std::size_t bytes() const;
@@ -21,17 +21,17 @@ struct WorkspaceLayout {
   Geometry geometry;
 };
 
-/// This PE's slots; PEs are named by their places. Slot s of each PE lies next to slot s of the others, so
+/// This PE's slots. Slot s of each PE of the host lies next to slot s of the others, so
 /// the file grows with the number of teams. Pages are committed as they are used.
 class TeamSlots {
  public:
-  TeamSlots(const MemoryFile& file, std::byte* control, int pe, int pe_count, WorkspaceLayout layout);
+  TeamSlots(const MemoryFile& file, std::byte* control, int place, int places, WorkspaceLayout layout);
 
   /// Of the control file, whose peer blocks come first.
-  static std::size_t file_bytes(int pe_count, WorkspaceLayout layout);
+  static std::size_t file_bytes(int places, WorkspaceLayout layout);
 
   [[nodiscard]] const WorkspaceLayout& layout() const { return layout_; }
-  [[nodiscard]] TeamHeader* header(int pe, int slot) const;
+  [[nodiscard]] TeamHeader* header(int place, int slot) const;
 
   /// A slot that is `extra`, as the host team's is, does not count toward the limit.
   int acquire(bool extra = false);
@@ -46,8 +46,8 @@ class TeamSlots {
 
   const MemoryFile& file_;
   std::byte* control_;
-  int pe_;
-  int pe_count_;
+  int place_;
+  int places_;
   WorkspaceLayout layout_;
   std::mutex mutex_;
   int never_used_ = 0;

@@ -59,8 +59,23 @@ TEST(Memory, OnePesShortageIsAnErrorOnAllWithTheBytesNeeded) {
                  [&] { (void)instance.allocate_bytes(100 * kMiB); });
     const auto buffer = instance.allocate<int>(10 * kMiB);
     buffer[buffer.size() - 1] = 1;
-    instance.world().allreduce(buffer.data(), buffer.data(), buffer.size());
+    instance.world().allreduce(buffer, buffer, buffer.size());
     EXPECT_EQ(buffer[buffer.size() - 1], 3);
+  });
+}
+
+TEST(Threads, ALimitOnThemIsNamed) {
+  Children(1).start_all([](const Options& options) {
+    if (geteuid() == 0) {
+      ASSERT_EQ(setuid(65'534), 0);  // The limit does not bind root.
+    }
+    rlimit limit{};
+    ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
+    const rlimit none{0, limit.rlim_max};
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
+    expect_error(ErrorCode::limit_exceeded, {"cannot start a thread", "ulimit -u"},
+                 [&] { const Instance instance(options); });
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
   });
 }
 
@@ -110,9 +125,9 @@ TEST(Waiting, EightPesOnOneCoreGetThroughTheirBarriers) {
     const Instance instance(options);
     const auto arrivals = instance.allocate<int>(1);
     for (int round = 1; round <= (over_network() ? 500 : 10'000); ++round) {
-      instance.fetch_add(arrivals.data(), 1, 0);
+      instance.fetch_add(arrivals, 1, 0);
       instance.barrier();
-      ASSERT_GE(instance.atomic_load(arrivals.data(), 0), 8 * round);
+      ASSERT_GE(instance.atomic_load(arrivals, 0), 8 * round);
     }
   });
 }

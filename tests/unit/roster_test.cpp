@@ -37,9 +37,9 @@ TEST(Roster, GpusAreToldApartByUuid) {
 TEST(Roster, PesThatShareACpuDoNotSpin) {
   std::vector<Introduction> pes(3);
   for (int pe = 0; pe < 3; ++pe) CPU_SET(pe / 2, &pes[pe].cpus);
-  EXPECT_EQ(roster_of(pes, 0).patience(1, 8).spins, 0U);
-  EXPECT_GT(roster_of(pes, 2).patience(1, 8).spins, 0U);
-  EXPECT_EQ(roster_of(pes, 2).patience(1, 0.5).spins, 0U) << "a quota below the job's size is crowding too";
+  EXPECT_EQ(roster_of(pes, 0).wait_pace(1, 8).spins, 0U);
+  EXPECT_GT(roster_of(pes, 2).wait_pace(1, 8).spins, 0U);
+  EXPECT_EQ(roster_of(pes, 2).wait_pace(1, 0.5).spins, 0U) << "a quota below the job's size is crowding too";
 }
 
 }  // namespace

@@ -125,8 +125,8 @@ void check_dates(const Pem& pem, const X509* certificate) {
 TlsContext tls_with_secret(const std::string& secret) {
   TlsContext context = make_context();
   SSL_CTX_set_ex_data(context.get(), secret_index(), const_cast<std::string*>(&secret));
-  SSL_CTX_set_ciphersuites(context.get(),
-                           "TLS_AES_128_GCM_SHA256");  // These callbacks' keys go with SHA-256.
+  // These callbacks' keys go with SHA-256.
+  SSL_CTX_set_ciphersuites(context.get(), "TLS_AES_128_GCM_SHA256");
   SSL_CTX_set_psk_client_callback(context.get(), offer_key);
   SSL_CTX_set_psk_server_callback(context.get(), expect_key);
   return context;
