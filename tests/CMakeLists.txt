@@ -26,6 +26,7 @@ add_executable(core_tests
   core/heap_test.cpp
   core/hosts_test.cpp
   core/huge_test.cpp
+  core/instance_test.cpp
   core/one_sided_test.cpp
   core/random_program_test.cpp
   core/stream_test.cpp

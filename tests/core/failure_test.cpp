@@ -15,7 +15,7 @@ void expect_disagreement(const std::string& usual, const std::string& odd,
     const auto buffer = instance.allocate<float>(1 << 20);
     expect_error(ErrorCode::mismatch, {usual, odd, "PE 2"}, [&] {
       instance.barrier();
-      call(instance.world(), buffer.data(), instance.pe() == 2);
+      call(instance.world(), buffer, instance.pe() == 2);
     });
     expect_error(ErrorCode::mismatch, {usual, odd}, [&] { instance.barrier(); });
   });
@@ -59,7 +59,7 @@ TEST(Disagreement, OnOnePairsCountFailsEveryPe) {
     const std::vector<std::size_t> receive{4, 4, 4};
     const std::vector<std::size_t> send{instance.pe() == 2 ? 5U : 4U, 4, 4};
     expect_error(ErrorCode::mismatch, {"4 x i32 for this pair", "5 x i32 for this pair"}, [&] {
-      instance.world().all_to_all(buffer.data(), receive, buffer.data() + 50, send);
+      instance.world().all_to_all(buffer, receive, buffer + 50, send);
       instance.barrier();  // The PEs outside that pair may have all that was meant for them.
     });
   });
@@ -94,11 +94,9 @@ TEST(Stalls, ATimeoutSaysWhoWaitsWhereAndWhoIsMissing) {
     const auto buffer = instance.allocate<float>(8);
     // A PE that shares its host with PE 0 waits for that leader instead.
     const std::string waiters = instance.host_team().size() == 3 ? "PEs 0, 2" : "";
-    expect_error(ErrorCode::timeout,
-                 {waiters + ": waiting in allreduce(8 x f32, sum) for PE 1", "PE 1: not arrived"}, [&] {
-                   instance.pe() == 1 ? stay_away(instance)
-                                      : instance.world().allreduce(buffer.data(), buffer.data(), 8);
-                 });
+    expect_error(
+        ErrorCode::timeout, {waiters + ": waiting in allreduce(8 x f32, sum) for PE 1", "PE 1: not arrived"},
+        [&] { instance.pe() == 1 ? stay_away(instance) : instance.world().allreduce(buffer, buffer, 8); });
     aligned.barrier();
   });
 }
@@ -116,15 +114,15 @@ TEST(Abort, AnyThreadEndsEveryPesWaits) {
     const Instance instance(options);
     const auto words = instance.allocate<int>(2);
     Stream stream(instance);
-    instance.wait_until(words.data(), Compare::ne, 0, stream);
-    instance.signal(words.data() + 1, 1, SignalOp::set, instance.pe(), stream);
+    instance.wait_until(words, Compare::ne, 0, stream);
+    instance.signal(words + 1, 1, SignalOp::set, instance.pe(), stream);
     bystander.barrier();
     const std::jthread aborter([&] {
       std::this_thread::sleep_for(50ms);
       if (instance.pe() == 1) instance.abort("the user pressed stop");
     });
     expect_error(ErrorCode::aborted, {"PE 1 aborted", "pressed stop"},
-                 [&] { instance.wait_until(words.data(), Compare::ne, 0); });
+                 [&] { instance.wait_until(words, Compare::ne, 0); });
     expect_error(ErrorCode::aborted, {"synchronize", "pressed stop"}, [&] { stream.synchronize(); });
     EXPECT_EQ(download(instance, words), (std::vector{0, 0})) << "nothing is announced after a failed wait";
     EXPECT_EQ(sum_over(bystander.world(), 1), 3);
@@ -142,7 +140,7 @@ TEST(Departure, APeThatClosesEarlyIsNamed) {
       const auto word = instance.allocate<int>(1);
       if (instance.pe() == 0)
         expect_error(ErrorCode::peer_lost, {"PE 1 closed"},
-                     [&] { instance.wait_until(word.data(), Compare::ne, 0, from); });
+                     [&] { instance.wait_until(word, Compare::ne, 0, from); });
     });
   }
 }
@@ -152,10 +150,10 @@ TEST(Departure, APeThatIsDoneDoesNotDisturbTheRest) {
     const auto word = instance.allocate<int>(1);
     if (instance.pe() == 1) {
       std::this_thread::sleep_for(700ms);
-      instance.signal(word.data(), 4, SignalOp::set, 0);
+      instance.signal(word, 4, SignalOp::set, 0);
     }
     if (instance.pe() == 0) {
-      EXPECT_EQ(instance.wait_until(word.data(), Compare::ne, 0), 4);
+      EXPECT_EQ(instance.wait_until(word, Compare::ne, 0), 4);
     }
   });
 }

@@ -9,7 +9,7 @@ constexpr std::size_t kMiB = 1 << 20;
 
 void expect_heap_works(const Instance& instance) {
   const auto word = instance.allocate<int>(1);
-  instance.put_value(word.data(), instance.pe() + 1, (instance.pe() + 1) % instance.pe_count());
+  instance.put_value(word, instance.pe() + 1, (instance.pe() + 1) % instance.pe_count());
   instance.barrier();
   EXPECT_EQ(download(instance, word).front(),
             ((instance.pe() + instance.pe_count() - 1) % instance.pe_count()) + 1);
@@ -45,10 +45,10 @@ TEST(Heap, TheHostHeapCanBeIndexed) {
   on_pes(2, [](Instance& instance) {
     const auto host = instance.allocate<int>(2, HeapKind::host);
     host[0] = 10 + instance.pe();
-    instance.world().allreduce(host.data() + 1, host.data(), 1);
+    instance.world().allreduce(host + 1, host, 1);
     EXPECT_EQ(host[1], 21);
     if (instance.world().is_mapped()) {
-      EXPECT_EQ(*instance.peer_pointer(host.data(), 1 - instance.pe()), 11 - instance.pe());
+      EXPECT_EQ(*instance.peer_pointer(host, 1 - instance.pe()), 11 - instance.pe());
     }
     instance.barrier();
   });
@@ -99,7 +99,7 @@ TEST(Heap, ABufferOutlivesItsInstance) {
     buffer[0] = 5;
     instance.close();
     EXPECT_EQ(buffer[0], 5);
-    expect_error(ErrorCode::ended, {"put_value", "closed"}, [&] { instance.put_value(buffer.data(), 1, 0); });
+    expect_error(ErrorCode::ended, {"put_value", "closed"}, [&] { instance.put_value(buffer, 1, 0); });
     expect_error(ErrorCode::ended, {"allocate", "closed"}, [&] { (void)instance.allocate_bytes(1); });
   });
 }
@@ -114,7 +114,7 @@ TEST(Heap, BadRequestsLeaveItIntact) {
     instance.free(block);
     expect_error(kCode, {"double free"}, [&] { instance.free(block); });
     expect_error(kCode, {"outside the heap"}, [&] { instance.free(&local); });
-    expect_error(kCode, {"Buffer"}, [&] { instance.free(owned.data()); });
+    expect_error(kCode, {"Buffer"}, [&] { instance.free(owned); });
     expect_error(kCode, {"overflows"}, [&] { (void)instance.allocate<double>(SIZE_MAX / 4); });
     expect_error(kCode, {"power of two", "48"}, [&] { (void)instance.allocate_bytes(8, {.alignment = 48}); });
     expect_error(ErrorCode::out_of_memory, {"1125899906842624 bytes"},

@@ -72,7 +72,7 @@ TEST(Hosts, OnlyNeighboursAreMapped) {
         *instance.peer_pointer(&words[instance.pe()], pe) = 10 * pe;
       } else {
         expect_error(ErrorCode::unsupported, {"peer_pointer", "only over the network"},
-                     [&] { (void)instance.peer_pointer(words.data(), pe); });
+                     [&] { (void)instance.peer_pointer(words, pe); });
         instance.put_value(&words[instance.pe()], 10 * pe, pe);
       }
     }
@@ -96,12 +96,12 @@ TEST(Hosts, ALockOnOneHostProtectsPutsToAnother) {
   const auto body = [](Instance& instance) {
     const auto words = instance.allocate<int>(2);
     for (int turn = 0; turn < 100 && instance.pe() < 2; ++turn) {
-      while (instance.compare_swap(words.data(), 0, 1, 0) != 0) std::this_thread::yield();
-      instance.put_value(words.data() + 1, instance.get_value(words.data() + 1, 2) + 1, 2);
-      instance.atomic_swap(words.data(), 0, 0);
+      while (instance.compare_swap(words, 0, 1, 0) != 0) std::this_thread::yield();
+      instance.put_value(words + 1, instance.get_value(words + 1, 2) + 1, 2);
+      instance.atomic_swap(words, 0, 0);
     }
     instance.barrier();
-    EXPECT_EQ(instance.get_value(words.data() + 1, 2), 200);
+    EXPECT_EQ(instance.get_value(words + 1, 2), 200);
   };
   on_pes(3, body, on_hosts("aab"));
 }
@@ -110,9 +110,9 @@ TEST(Hosts, ABarrierOfOneHostCompletesPutsToAnother) {
   const auto body = [](Instance& instance) {
     const auto word = instance.allocate<int>(1);
     for (int round = 1; round <= 100 && instance.pe() < 2; ++round) {
-      if (instance.pe() == 0) instance.put_value(word.data(), round, 2);
+      if (instance.pe() == 0) instance.put_value(word, round, 2);
       instance.host_team().barrier();
-      ASSERT_EQ(instance.get_value(word.data(), 2), round);
+      ASSERT_EQ(instance.get_value(word, 2), round);
       instance.host_team().barrier();
     }
   };
@@ -135,9 +135,9 @@ TEST(Hosts, TransfersLongerThanAMessageKeepTheirShape) {
                     &expected_back[row * shape.source_pitch]);
       }
       std::vector<int> back(room);
-      instance.put_2d(remote.data(), values.data(), shape, peer);
-      instance.get_2d(back.data(), remote.data(),
-                      {shape.rows, shape.columns, shape.source_pitch, shape.target_pitch}, peer);
+      instance.put_2d(remote, values, shape, peer);
+      instance.get_2d(back, remote, {shape.rows, shape.columns, shape.source_pitch, shape.target_pitch},
+                      peer);
       EXPECT_TRUE(back == expected_back) << shape.rows << " rows";
       instance.barrier();
       EXPECT_TRUE(download(instance, remote) == expected) << shape.rows << " rows";

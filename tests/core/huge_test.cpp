@@ -13,23 +13,22 @@ TEST(Huge, CollectivesAndPutsReachPast4GiB) {
     const auto body = [&](Instance& instance) {
       const auto buffer = instance.allocate<std::uint8_t>(kCount);
       const auto mark = [&](int base) {
-        for (const std::size_t at : kProbes)
-          instance.put_value(buffer.data() + at, base + (at % 7), instance.pe());
+        for (const std::size_t at : kProbes) instance.put_value(buffer + at, base + (at % 7), instance.pe());
       };
       const auto expect_marks = [&](int base, int factor) {
         for (const std::size_t at : kProbes)
-          EXPECT_EQ(instance.get_value(buffer.data() + at, instance.pe()), base + (factor * (at % 7))) << at;
+          EXPECT_EQ(instance.get_value(buffer + at, instance.pe()), base + (factor * (at % 7))) << at;
       };
       mark(1 + instance.pe());
-      instance.world().allreduce(buffer.data(), buffer.data(), kCount);
+      instance.world().allreduce(buffer, buffer, kCount);
       expect_marks(3, 2);
       mark(10 * instance.pe());
-      instance.world().broadcast(buffer.data(), buffer.data(), kCount, 1);
+      instance.world().broadcast(buffer, buffer, kCount, 1);
       expect_marks(10, 1);
       if (algorithm != Algorithm::automatic) return;
       mark(20 + instance.pe());
       instance.barrier();
-      if (instance.pe() == 0) instance.put(buffer.data(), buffer.data(), kCount, 1);
+      if (instance.pe() == 0) instance.put(buffer, buffer, kCount, 1);
       instance.barrier();
       expect_marks(20, 1);
     };

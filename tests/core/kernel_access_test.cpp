@@ -52,7 +52,7 @@ TEST(KernelTransfers, MoveEveryLengthAtEveryAlignment) {
                                count);
           } else if (method == 3) {
             launch<put_by_grid>(stream, {.blocks = 3}, instance, target, source, count);
-            instance.get(back.data(), target, count, (instance.pe() + 1) % 3, stream);
+            instance.get(back, target, count, (instance.pe() + 1) % 3, stream);
           } else {
             const std::size_t scratch_bytes = method == 4 ? 100 : 64 * 1024;
             launch<pass_through_scratch>(stream, {1, 64, scratch_bytes}, instance, target, source, back,
@@ -251,12 +251,32 @@ TEST(KernelFaults, ABadAccessSurfacesAtTheNextSynchronisation) {
     on_pes(1, [&](Instance& instance) {
       const auto word = instance.allocate<int>(1);
       Stream stream(instance);
-      launch<put_one>(stream, {1, 64, 4}, instance, word.data() + (bad_pe ? 0 : 1), bad_pe ? 7 : 0);
+      launch<put_one>(stream, {1, 64, 4}, instance, word + (bad_pe ? 0 : 1), bad_pe ? 7 : 0);
       expect_error(ErrorCode::invalid_argument,
                    {"put in a kernel", bad_pe ? "PE 7 is out of range" : "past the end"},
                    [&] { stream.synchronize(); });
     });
   }
+}
+
+SYMRA_HD void throw_or_wait(Block block, View view, const int* word) {
+#ifndef __CUDA_ARCH__
+  if (block.index() == 1 && view.pe() == 1) throw std::runtime_error("own trouble");
+#endif
+  (void)wait_until(block, view, word, Compare::ne, 0);
+}
+
+TEST(KernelFaults, AnExceptionEndsTheWaitsOfEveryBlockAndPe) {
+  if (on_cuda()) GTEST_SKIP() << "only a CPU kernel can throw";
+  on_pes(2, [](Instance& instance) {
+    const auto word = instance.allocate<int>(1);
+    Stream stream(instance);
+    expect_error(ErrorCode::aborted, {"PE 1 aborted", "a kernel threw: own trouble"}, [&] {
+      instance.barrier();
+      launch<throw_or_wait>(stream, {.blocks = 2}, instance, word);
+      stream.synchronize();
+    });
+  });
 }
 
 SYMRA_HD void wait_for_word(Block block, View view, const int* word) {

@@ -155,7 +155,7 @@ TEST(PlainCuda, KernelsStreamsAndCapturesOfTheUsersOwnWork) {
     {
       Stream stream(instance, own);
       plain_kernel<<<1, dim3(8, 8), 0, own>>>(instance.view(), instance.world().view(), words.data());
-      instance.world().allreduce(total, words.data() + 1, 1, ReduceOp::sum, stream);
+      instance.world().allreduce(total, words + 1, 1, ReduceOp::sum, stream);
     }
     ASSERT_EQ(cudaStreamEndCapture(own, &graph), cudaSuccess);
     ASSERT_EQ(cudaGraphInstantiate(&executable, graph), cudaSuccess);

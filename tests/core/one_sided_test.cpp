@@ -30,21 +30,21 @@ TEST_P(OneSidedRing, PutsAndGetsInEveryForm) {
       std::uint16_t* target = remote.data() + 1;
       upload(instance, local.data(), own);
 
-      instance.put(target, own.data(), count, next(instance));
-      instance.put_nbi(target + count, local.data() + count, count, next(instance));
-      instance.put(target + (2 * count), local.data() + (2 * count), count, next(instance), stream);
+      instance.put(target, own, count, next(instance));
+      instance.put_nbi(target + count, local + count, count, next(instance));
+      instance.put(target + (2 * count), local + (2 * count), count, next(instance), stream);
       instance.quiet(stream);
       stream.synchronize();
       instance.barrier();
       EXPECT_EQ(download(instance, target, 3 * count), values_of(previous(instance)));
-      EXPECT_EQ(instance.get_value(remote.data(), instance.pe()), 0);
+      EXPECT_EQ(instance.get_value(remote, instance.pe()), 0);
 
       std::vector<std::uint16_t> back(3 * count);
       upload(instance, local.data(), back);
-      instance.get(back.data(), target, count, next(instance));
-      instance.get_nbi(back.data() + count, target + count, count, next(instance));
-      instance.get(local.data(), target + (2 * count), count, next(instance), stream);
-      stream.copy(back.data() + (2 * count), local.data(), count);
+      instance.get(back, target, count, next(instance));
+      instance.get_nbi(&back[count], target + count, count, next(instance));
+      instance.get(local, target + (2 * count), count, next(instance), stream);
+      stream.copy(&back[2 * count], local, count);
       instance.quiet();
       stream.synchronize();
       EXPECT_EQ(back, own);
@@ -62,13 +62,12 @@ TEST_P(OneSidedRing, ASignalNeverOvertakesItsData) {
     std::vector<std::uint64_t> words(kWords);
     for (int round = 1; round <= total; ++round) {
       std::ranges::fill(words, round);
-      instance.put_signal(payload.data(), words.data(), words.size(), arrived.data(), round, SignalOp::set,
-                          next(instance));
-      ASSERT_EQ(instance.wait_until(arrived.data(), Compare::ge, round, previous(instance)), round);
-      instance.copy(words.data(), payload.data(), kWords);
+      instance.put_signal(payload, words, words.size(), arrived, round, SignalOp::set, next(instance));
+      ASSERT_EQ(instance.wait_until(arrived, Compare::ge, round, previous(instance)), round);
+      instance.copy(words, payload, kWords);
       ASSERT_EQ(std::count(words.begin(), words.end(), round), kWords) << "round " << round;
-      instance.signal(taken.data(), 1, SignalOp::add, previous(instance));
-      instance.wait_until(taken.data(), Compare::ge, round, next(instance));
+      instance.signal(taken, 1, SignalOp::add, previous(instance));
+      instance.wait_until(taken, Compare::ge, round, next(instance));
     }
   });
 }
@@ -80,16 +79,16 @@ TEST(OneSided, StridedAndTwoDimensional) {
     const auto local = instance.allocate_local<int>(16);
     const std::vector<int> values = sequence(16, 1);
     upload(instance, local.data(), values);
-    instance.put_strided(remote.data(), values.data(), 3, 2, 3, peer);
-    instance.put_2d(remote.data() + 8, local.data() + 1,
-                    {.rows = 2, .columns = 3, .target_pitch = 4, .source_pitch = 5}, peer);
+    instance.put_strided(remote, values, 3, 2, 3, peer);
+    instance.put_2d(remote + 8, local + 1, {.rows = 2, .columns = 3, .target_pitch = 4, .source_pitch = 5},
+                    peer);
     instance.barrier();
     EXPECT_THAT(download(instance, remote), ElementsAre(1, 0, 0, 3, 0, 0, 5, 0, 2, 3, 4, 0, 7, 8, 9, 0));
 
     std::vector<int> back(6, -1);
-    instance.get_strided(back.data(), remote.data(), 2, 3, 3, peer);
+    instance.get_strided(back, remote, 2, 3, 3, peer);
     EXPECT_THAT(back, ElementsAre(1, -1, 3, -1, 5, -1));
-    instance.get_2d(local.data(), remote.data() + 9, {2, 2, 2, 4}, peer);
+    instance.get_2d(local, remote + 9, {2, 2, 2, 4}, peer);
     EXPECT_THAT(download(instance, local.data(), 5), ElementsAre(3, 4, 8, 9, 5));
   });
 }
@@ -100,15 +99,15 @@ TEST(OneSided, ScalarsOfEverySize) {
     const auto bytes = instance.allocate<std::int8_t>(4);
     const auto halves = instance.allocate<BFloat16>(2);
     const auto doubles = instance.allocate<double>(1, HeapKind::host);
-    instance.put_value(bytes.data() + 1, -3, peer);
-    instance.put_value(halves.data() + 1, BFloat16(1.5F), peer);
+    instance.put_value(bytes + 1, -3, peer);
+    instance.put_value(halves + 1, BFloat16(1.5F), peer);
     instance.fence();
-    instance.put_value(doubles.data(), -0.25, peer);
+    instance.put_value(doubles, -0.25, peer);
     instance.barrier();
     EXPECT_THAT(download(instance, bytes), ElementsAre(0, -3, 0, 0));
-    EXPECT_EQ(instance.get_value(bytes.data() + 1, peer), -3);
-    EXPECT_EQ(static_cast<float>(instance.get_value(halves.data() + 1, peer)), 1.5F);
-    EXPECT_EQ(instance.get_value(doubles.data(), peer), -0.25);
+    EXPECT_EQ(instance.get_value(bytes + 1, peer), -3);
+    EXPECT_EQ(static_cast<float>(instance.get_value(halves + 1, peer)), 1.5F);
+    EXPECT_EQ(instance.get_value(doubles, peer), -0.25);
   });
 }
 
@@ -147,8 +146,8 @@ TEST(OneSided, ThreadsOfAllPesDrawDistinctTickets) {
       for (std::jthread& thread : threads) {
         thread = std::jthread([&] {
           for (int i = 0; i < each; ++i) {
-            const int ticket = instance.fetch_add(counter.data(), 1, 2);
-            instance.put(drawn.data() + ticket, &ticket, 1, 0);
+            const int ticket = instance.fetch_add(counter, 1, 2);
+            instance.put(drawn + ticket, &ticket, 1, 0);
           }
         });
       }
@@ -163,36 +162,35 @@ TEST(OneSided, ThreadsOfAllPesDrawDistinctTickets) {
 TEST(OneSided, WaitsAndTestsOverSeveralWords) {
   on_pes(2, [](Instance& instance) {
     const auto words = instance.allocate<int>(4);
-    const Conditions<int> negative{words.data(), 4, Compare::lt, 0};
+    const Conditions<int> negative{words, 4, Compare::lt, 0};
     const auto skip_even = instance.allocate<int>(4, HeapKind::host);
     const auto results = instance.allocate<std::size_t>(6, HeapKind::host);
     skip_even[0] = skip_even[2] = 1;
     const int skip_all[] = {1, 1, 1, 1};
     const int targets[] = {0, -5, 0, -7};
     std::size_t indices[4] = {};
-    EXPECT_FALSE(instance.test(words.data(), Compare::ne, 0));
+    EXPECT_FALSE(instance.test(words, Compare::ne, 0));
     EXPECT_FALSE(instance.test_all(negative));
     EXPECT_EQ(instance.test_any(negative), kNoIndex);
     EXPECT_EQ(instance.test_some(negative, indices), 0U);
-    EXPECT_EQ(instance.wait_any(Conditions<int>{words.data(), 4, Compare::lt, 0, nullptr, skip_all}),
-              kNoIndex);
+    EXPECT_EQ(instance.wait_any(Conditions<int>{words, 4, Compare::lt, 0, nullptr, skip_all}), kNoIndex);
     instance.barrier();
 
-    instance.signal(words.data() + 3, -7, SignalOp::set, 1 - instance.pe());
+    instance.signal(words + 3, -7, SignalOp::set, 1 - instance.pe());
     EXPECT_EQ(instance.wait_any(negative), 3U);
     instance.barrier();
     Stream stream(instance);
-    instance.signal(words.data() + 1, -5, SignalOp::add, 1 - instance.pe(), stream);
-    instance.wait_all(Conditions<int>{words.data(), 4, Compare::lt, 0, nullptr, skip_even.data()}, stream);
-    instance.wait_any(negative, results.data(), stream);
-    instance.wait_some(negative, results.data() + 2, results.data() + 1, stream);
-    instance.wait_all(Conditions<int>{words.data(), 4, Compare::le, 0}, stream);
+    instance.signal(words + 1, -5, SignalOp::add, 1 - instance.pe(), stream);
+    instance.wait_all(Conditions<int>{words, 4, Compare::lt, 0, nullptr, skip_even}, stream);
+    instance.wait_any(negative, results, stream);
+    instance.wait_some(negative, results + 2, results + 1, stream);
+    instance.wait_all(Conditions<int>{words, 4, Compare::le, 0}, stream);
     stream.synchronize();
     EXPECT_THAT(download(instance, results.data(), 4), ElementsAre(1, 2, 1, 3));
-    instance.wait_all(Conditions<int>{words.data(), 4, Compare::eq, 0, targets});
+    instance.wait_all(Conditions<int>{words, 4, Compare::eq, 0, targets});
     ASSERT_EQ(instance.wait_some(negative, indices), 2U);
     EXPECT_THAT(std::vector(indices, indices + 2), ElementsAre(1, 3));
-    EXPECT_TRUE(instance.test(words.data() + 1, Compare::gt, -6));
+    EXPECT_TRUE(instance.test(words + 1, Compare::gt, -6));
   });
 }
 

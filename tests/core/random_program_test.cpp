@@ -118,7 +118,7 @@ class Interpreter {
       const auto values = sequence<std::uint32_t>(count, draws_());
       const int target = static_cast<int>((pe + distance) % pes_);
       std::ranges::copy(values, array.model[target].begin() + static_cast<std::ptrdiff_t>(first));
-      if (pe == instance_.pe()) instance_.put(array.memory.data() + first, values.data(), count, target);
+      if (pe == instance_.pe()) instance_.put(array.memory + first, values, count, target);
     }
     instance_.barrier();
   }
@@ -134,7 +134,7 @@ class Interpreter {
         for (const int pe : group) array.model[pe][i] = sum;
       }
     }
-    if (split.team) split.team.allreduce(array.memory.data(), array.memory.data(), count);
+    if (split.team) split.team.allreduce(array.memory, array.memory, count);
   }
 
   void checked_collective() {

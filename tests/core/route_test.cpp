@@ -19,14 +19,14 @@ void check_route(const Instance& instance, const Route& route, std::size_t count
   upload(instance, back.data(), std::vector<int>(count));
   Stream stream(instance);
   const auto there_and_back = [&](OnStream on) {
-    instance.put(target, source.data(), count, peer, route, on);
+    instance.put(target, source, count, peer, route, on);
     instance.quiet(on);
-    instance.get(back.data(), target, count, peer, route, on);
+    instance.get(back, target, count, peer, route, on);
   };
   if (manner == Manner::until_quiet) {
-    instance.put_nbi(target, source.data(), count, peer, route);
+    instance.put_nbi(target, source, count, peer, route);
     instance.fence();
-    instance.get_nbi(back.data(), target, count, peer, route);
+    instance.get_nbi(back, target, count, peer, route);
   } else if (manner == Manner::replayed) {
     stream.replay(stream.capture([&] { there_and_back(stream); }));
   } else {
@@ -73,10 +73,9 @@ TEST(Routes, ASignalFollowsEveryPart) {
     Stream stream(instance);
     for (int round = 1; round <= 4 * std::ssize(routes); ++round) {
       upload(instance, source.data(), std::vector(kCount, round));
-      instance.put_signal(payload.data(), source.data(), kCount, arrived.data(), 1, SignalOp::add,
-                          1 - instance.pe(), routes[round % std::size(routes)],
-                          round % 2 == 0 ? OnStream(stream) : OnStream());
-      instance.wait_until(arrived.data(), Compare::eq, round);
+      instance.put_signal(payload, source, kCount, arrived, 1, SignalOp::add, 1 - instance.pe(),
+                          routes[round % std::size(routes)], round % 2 == 0 ? OnStream(stream) : OnStream());
+      instance.wait_until(arrived, Compare::eq, round);
       EXPECT_TRUE(download(instance, payload) == std::vector(kCount, round)) << "round " << round;
       stream.synchronize();
       instance.barrier();
@@ -90,10 +89,10 @@ TEST(Routes, ALongPlainTransferIsWholeHoweverItGoes) {
     constexpr std::size_t kCount = (9 << 20) + 1;
     const auto remote = instance.allocate<int>(kCount);
     const std::vector<int> values = sequence(kCount, 5);
-    if (instance.pe() == 0) instance.put(remote.data(), values.data(), kCount, 1);
+    if (instance.pe() == 0) instance.put(remote, values, kCount, 1);
     instance.barrier();
     std::vector<int> back(kCount);
-    instance.get(back.data(), remote.data(), kCount, 1);
+    instance.get(back, remote, kCount, 1);
     EXPECT_TRUE(back == values);
   });
 }
@@ -103,7 +102,7 @@ TEST(Routes, ThatCannotBeTakenAreRefused) {
     const auto word = instance.allocate<int>(1);
     const int value = 1;
     const auto put = [&](int pe, Route route) {
-      return [=, &instance, &word] { instance.put(word.data(), &value, 1, pe, route); };
+      return [=, &instance, &word] { instance.put(word, &value, 1, pe, route); };
     };
     if (instance.pe() == 0) {
       expect_error(ErrorCode::unsupported, {"network link", "PE 1", "SYMRA_LINKS=all"},

@@ -15,17 +15,16 @@ TEST(Streams, WorkWaitsForASignalWhileTheCallerGoesOn) {
     upload(instance, source.data(), sequence(200'000, instance.pe()));
     Stream sender(instance);
     Stream follower(instance);
-    instance.wait_until(flags.data(), Compare::eq, 1, sender);
+    instance.wait_until(flags, Compare::eq, 1, sender);
     const Event released = sender.record();
     follower.wait(released);
-    instance.put_signal(data.data(), source.data(), 200'000, flags.data() + 1, 5, SignalOp::add, peer,
-                        follower);
+    instance.put_signal(data, source, 200'000, flags + 1, 5, SignalOp::add, peer, follower);
 
     EXPECT_FALSE(released.done());
-    EXPECT_FALSE(instance.test(flags.data() + 1, Compare::ne, 0));
+    EXPECT_FALSE(instance.test(flags + 1, Compare::ne, 0));
     instance.barrier();
-    instance.signal(flags.data(), 1, SignalOp::set, peer);
-    EXPECT_EQ(instance.wait_until(flags.data() + 1, Compare::ne, 0), 5U);
+    instance.signal(flags, 1, SignalOp::set, peer);
+    EXPECT_EQ(instance.wait_until(flags + 1, Compare::ne, 0), 5U);
     EXPECT_EQ(download(instance, data), sequence(200'000, peer));
     released.synchronize();
     EXPECT_TRUE(released.done());
@@ -42,7 +41,7 @@ TEST(Streams, OneTeamsCallsKeepTheirOrderAcrossStreams) {
     std::uint64_t expected = 1;
     for (int call = 0; call < 300; ++call, expected *= 3) {
       const unsigned where = random() % 3;
-      instance.world().allreduce(value.data(), value.data(), 1, ReduceOp::sum,
+      instance.world().allreduce(value, value, 1, ReduceOp::sum,
                                  where < 2 ? OnStream(streams[where]) : OnStream());
     }
     instance.barrier();
@@ -55,13 +54,13 @@ TEST(Streams, DestroyingOneFinishesItsWorkButDoesNotWaitForPeers) {
     const auto words = instance.allocate<int>(2);
     {
       Stream stream(instance);
-      instance.put_value(words.data(), 9, 1 - instance.pe(), stream);
+      instance.put_value(words, 9, 1 - instance.pe(), stream);
     }
     instance.barrier();
     EXPECT_EQ(download(instance, words).front(), 9);
     {
       Stream stream(instance);
-      instance.wait_until(words.data() + 1, Compare::ne, 0, stream);
+      instance.wait_until(words + 1, Compare::ne, 0, stream);
     }
     expect_error(ErrorCode::aborted, {"stream was destroyed"}, [&] { instance.check(); });
   });
@@ -76,13 +75,12 @@ TEST(Graphs, ReplaysMixWithEagerCallsAndNeedNoUpkeep) {
     const auto gathered = instance.allocate_local<int>(3);
     std::vector<std::size_t> counts{1, 1, 1};
     Stream stream(instance);
-    const Graph one =
-        stream.capture([&] { world.allreduce(output.data(), input.data(), 1, ReduceOp::sum, stream); });
+    const Graph one = stream.capture([&] { world.allreduce(output, input, 1, ReduceOp::sum, stream); });
     stream.replay(one);
     const Graph three = stream.capture([&] {
-      world.allreduce(output.data(), input.data(), kLarge, ReduceOp::sum, stream);
-      world.all_gather(gathered.data(), input.data(), counts, stream);
-      world.allreduce(output.data(), gathered.data() + 2, 1, ReduceOp::sum, stream);
+      world.allreduce(output, input, kLarge, ReduceOp::sum, stream);
+      world.all_gather(gathered, input, counts, stream);
+      world.allreduce(output, gathered + 2, 1, ReduceOp::sum, stream);
     });
     counts = {0, 0, 0};
     stream.synchronize();
@@ -110,10 +108,10 @@ TEST(Graphs, OtherStreamsJoinACaptureThroughEvents) {
     Stream side(instance);
     const Graph graph = main.capture([&] {
       side.wait(main.record());
-      instance.signal(words.data(), 1, SignalOp::add, 1 - instance.pe(), side);
+      instance.signal(words, 1, SignalOp::add, 1 - instance.pe(), side);
       instance.barrier(side);
       main.wait(side.record());
-      instance.world().allreduce(words.data() + 1, words.data(), 1, ReduceOp::sum, main);
+      instance.world().allreduce(words + 1, words, 1, ReduceOp::sum, main);
       instance.barrier(main);  // The next replay's signal must not change an input that is still being read.
     });
     instance.barrier();

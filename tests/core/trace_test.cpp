@@ -15,8 +15,8 @@ TEST(Trace, HoldsEveryPesCallsOnOneClock) {
     const auto word = instance.allocate<int>(1);
     Stream stream(instance);
     if (instance.pe() != 1) instance.profiler().start();
-    instance.put_value(word.data(), 1, instance.pe(), stream);
-    instance.world().allreduce(word.data(), word.data(), 1, ReduceOp::sum, stream);
+    instance.put_value(word, 1, instance.pe(), stream);
+    instance.world().allreduce(word, word, 1, ReduceOp::sum, stream);
     stream.synchronize();
     instance.profiler().stop();
 

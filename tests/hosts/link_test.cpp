@@ -57,8 +57,7 @@ TEST(Link, AKilledPeIsNamedOnEveryHost) {
       const auto word = instance.allocate<int>(1);
       ready.add();
       // No one has a reason to talk to the victim.
-      expect_error(ErrorCode::peer_lost, {"PE 4 died"},
-                   [&] { instance.wait_until(word.data(), Compare::ne, 0); });
+      expect_error(ErrorCode::peer_lost, {"PE 4 died"}, [&] { instance.wait_until(word, Compare::ne, 0); });
       EXPECT_EQ(instance.dead_pes(), std::vector{4});
     });
     ready.await(5);
@@ -80,7 +79,7 @@ TEST(Link, ACutIsNamedOnBothSides) {
       std::vector<float> values(1'000'000);
       looping.add();
       expect_error(ErrorCode::peer_lost, {"stopped answering", "link is down", "allreduce"}, [&] {
-        while (true) instance.world().allreduce(values.data(), values.data(), values.size());
+        while (true) instance.world().allreduce(values, values, values.size());
       });
       for (const int dead : instance.dead_pes()) EXPECT_NE(three_and_two[dead], three_and_two[instance.pe()]);
     });

@@ -30,7 +30,7 @@ TEST(Death, SurvivorsOfACollectiveNameThePeAndGoOn) {
       looping.add();
       expect_error(ErrorCode::peer_lost, {pe_name(victim) + " died", "allreduce(50000 x f32"}, [&] {
         for (const bool queued = instance.pe() == 1;; stream.synchronize()) {
-          instance.world().allreduce(buffer.data(), buffer.data(), buffer.size(), ReduceOp::max,
+          instance.world().allreduce(buffer, buffer, buffer.size(), ReduceOp::max,
                                      queued ? OnStream(stream) : OnStream());
         }
       });
@@ -54,10 +54,10 @@ TEST(Death, EndsWaitsForASignalThatNamesNoSender) {
     Stream stream(instance);
     if (instance.pe() == 3) _exit(0);
     expect_error(ErrorCode::peer_lost, {"PE 3 died", "wait"}, [&] {
-      if (instance.pe() == 0) instance.wait_until(word.data(), Compare::ne, 0);
-      if (instance.pe() == 1) instance.wait_until(word.data(), Compare::ne, 0, stream);
+      if (instance.pe() == 0) instance.wait_until(word, Compare::ne, 0);
+      if (instance.pe() == 1) instance.wait_until(word, Compare::ne, 0, stream);
       stream.synchronize();
-      while (!instance.test(word.data(), Compare::ne, 0)) std::this_thread::yield();
+      while (!instance.test(word, Compare::ne, 0)) std::this_thread::yield();
     });
   });
 }
@@ -101,7 +101,7 @@ TEST(Death, AStoppedPeTimesOutAndDoesNotReportSuccessLater) {
     const auto buffer = instance.allocate<int>(1'000'000);
     ready.add();
     expect_error(ErrorCode::timeout, {"for PE 1", "PE 1: "}, [&] {
-      while (true) instance.world().allreduce(buffer.data(), buffer.data(), buffer.size());
+      while (true) instance.world().allreduce(buffer, buffer, buffer.size());
     });
     gave_up.add();
   });

@@ -20,12 +20,12 @@ Instance open_over_network(Options options) {
 void use_the_heap_of_pe_1(const Instance& instance, const Buffer<int>& words) {
   const std::vector<int> values = sequence(words.size() - 1, 1);
   std::vector<int> back(values.size());
-  instance.put_nbi(words.data() + 1, values.data(), values.size(), 1);
+  instance.put_nbi(words + 1, values, values.size(), 1);
   instance.quiet();
-  instance.get(back.data(), words.data() + 1, back.size(), 1);
+  instance.get(back, words + 1, back.size(), 1);
   EXPECT_TRUE(back == values);
-  EXPECT_EQ(instance.fetch_add(words.data(), 5, 1), 0);
-  EXPECT_EQ(instance.get_value(words.data(), 1), 5);
+  EXPECT_EQ(instance.fetch_add(words, 5, 1), 0);
+  EXPECT_EQ(instance.get_value(words, 1), 5);
 }
 
 TEST(NetworkProgress, OperationsFinishWhileTheTargetSleeps) {
@@ -39,7 +39,7 @@ TEST(NetworkProgress, OperationsFinishWhileTheTargetSleeps) {
       finished.add();
     }
     finished.await(1);  // which sleeps, outside the library
-    EXPECT_EQ(instance.get_value(words.data(), instance.pe()), 5 * instance.pe());
+    EXPECT_EQ(instance.get_value(words, instance.pe()), 5 * instance.pe());
   });
 }
 
@@ -109,7 +109,7 @@ TEST(NetworkFailure, AGetFromADeadPeNamesIt) {
     const auto words = instance.allocate<int>(1'000'000);
     std::vector<int> back(words.size());
     expect_error(ErrorCode::peer_lost, {"PE 1 died", "get"}, [&] {
-      for (ready.add();;) instance.get(back.data(), words.data(), back.size(), 1);
+      for (ready.add();;) instance.get(back, words, back.size(), 1);
     });
     EXPECT_EQ(instance.dead_pes(), std::vector{1});
   });
@@ -127,7 +127,7 @@ TEST(NetworkFailure, APeThatFallsSilentIsGivenUp) {
     const auto word = instance.allocate<int>(1);
     ready.add();
     expect_error(ErrorCode::peer_lost, {"PE 1 stopped answering", "SYMRA_LINK_TIMEOUT"},
-                 [&] { instance.wait_until(word.data(), Compare::ne, 0); });
+                 [&] { instance.wait_until(word, Compare::ne, 0); });
     noticed.add();
   });
   ready.await(3);
@@ -145,7 +145,7 @@ TEST(NetworkFailure, APeThatOnlyReceivesIsNotGivenUp) {
     const auto words = instance.allocate<int>(1'000'000);
     const auto end = std::chrono::steady_clock::now() + 2s;
     while (instance.pe() == 0 && std::chrono::steady_clock::now() < end)
-      instance.put_nbi(words.data(), words.data(), words.size(), 1);
+      instance.put_nbi(words, words, words.size(), 1);
     instance.pe() == 0 ? finished.add() : finished.await(1);
     EXPECT_EQ(sum_over(instance.world(), 1), 2);
   });
@@ -187,13 +187,13 @@ TEST(NetworkSideEffects, AForkedChildIsRefusedAndDisturbsNothing) {
     if (instance.pe() == 0) {
       Children grandchildren(2);
       grandchildren.start_all([&](const Options& own) {
-        expect_error(ErrorCode::ended, {"closed"}, [&] { instance.put_value(word.data(), 1, 1); });
+        expect_error(ErrorCode::ended, {"closed"}, [&] { instance.put_value(word, 1, 1); });
         expect_error(ErrorCode::ended, {"closed"}, [&] { instance.barrier(); });
         expect_error(ErrorCode::unsupported, {"forked"}, [&] { (void)open_over_network(own); });
       });
     }
     EXPECT_EQ(sum_over(instance.world(), 1), 2);
-    EXPECT_EQ(instance.get_value(word.data(), 1), 0);
+    EXPECT_EQ(instance.get_value(word, 1), 0);
   });
 }
 

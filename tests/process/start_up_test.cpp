@@ -145,8 +145,7 @@ TEST(StartUp, SettingsAreReadAsPeopleTypeThem) {
     EXPECT_FALSE(instance.profiler().totals().empty());
     expect_error(ErrorCode::out_of_memory, {"limit of 2 MiB"},
                  [&] { (void)instance.allocate_bytes(3 << 20); });
-    expect_error(ErrorCode::timeout, {"timed out"},
-                 [&] { instance.wait_until(word.data(), Compare::ne, 0); });
+    expect_error(ErrorCode::timeout, {"timed out"}, [&] { instance.wait_until(word, Compare::ne, 0); });
   });
 }
 
@@ -175,10 +174,10 @@ TEST(Surroundings, SixtyFourPesWork) {
     const auto values = instance.allocate<int>(64'000);
     upload(instance, values.data(), std::vector(values.size(), instance.pe()));
     std::vector<int> result(values.size());
-    instance.world().all_to_all(result.data(), values.data(), 1000);
+    instance.world().all_to_all(result, values, 1000);
     EXPECT_EQ(result[63'999] - result[5000], 58);
-    instance.world().allreduce(values.data(), values.data(), values.size());
-    instance.world().allreduce(result.data(), values.data(), values.size(), ReduceOp::max);
+    instance.world().allreduce(values, values, values.size());
+    instance.world().allreduce(result, values, values.size(), ReduceOp::max);
     EXPECT_EQ(result, std::vector(values.size(), 2016));
     EXPECT_EQ(sum_over(instance.world().split_2d(8).second, 1), 8);
   });
