@@ -41,7 +41,9 @@ if(SYMRA_SANITIZE)
   add_test(NAME core.quick COMMAND core_tests --gtest_filter=-*/1:*/4:*/5:*/8:*Threshold*:Huge.*:*Limit*:*Long*:*/abc*)
   set_tests_properties(core.quick PROPERTIES LABELS quick RESOURCE_LOCK cores)
 endif()
-add_test(NAME core.processes COMMAND symra_cli run -n 8 $<TARGET_FILE:core_tests> --gtest_brief=1 --gtest_filter=-Huge.*)
+# Sizes matter alike to threads and processes, so the longest sweeps are not repeated.
+add_test(NAME core.processes COMMAND symra_cli run -n 8 $<TARGET_FILE:core_tests> --gtest_brief=1
+                                     --gtest_filter=-Huge.*:*Threshold*/4:*Threshold*/5:*Threshold*/8)
 set_tests_properties(core.processes PROPERTIES RESOURCE_LOCK cores)
 
 # symra_network_test(NAME "VARIABLE=VALUE;..." COMMAND...) runs tests again, with PEs that need the network.
