@@ -30,6 +30,7 @@ SUITES = {
     "kernels": Suite(kernels.run),
     "matmul": Suite(matmul.run, packages=["openmpi", "mpich", "impi_rt"]),
     "distributed": Suite(python.run_distributed),
+    "training": Suite(python.run_training),
     "python": Suite(python.run_direct),
     "python-cuda": Suite(python.run_cuda),
 }

@@ -20,6 +20,8 @@ OPERATIONS = [
 ]
 SIZES = [8, KIB, 16 * KIB, 256 * KIB, 4 * MIB, 64 * MIB]
 QUICK_SIZES = [8, 256 * KIB, 4 * MIB]
+WAYS_TO_TRAIN = ["ddp", "fsdp2", "dtensor"]
+MODEL_SIZES = [512 * KIB, 32 * MIB]
 DIRECT_CALLS = {"barrier": [0], "allreduce": [8, KIB], "put": [8, KIB], "get": [8, KIB], "fetch-add": [8]}
 TIMEOUT = 120
 
@@ -40,19 +42,26 @@ def _program(bench: Bench, name: str, *arguments: str) -> process.Command:
     return [bench.binary("symra-python"), BENCH / "programs" / name, *arguments]
 
 
-@_needs_pytorch
-def run_distributed(bench: Bench) -> None:
-    def contender(name: str, backend: str, buffers: str, binding: str = "auto") -> Contender:
-        launcher: process.Command = [bench.binary("symra"), "run", "--bind", binding]
-        return Contender(name, launcher, _program(bench, "collectives_torch.py", backend, buffers))
+def _contender(bench: Bench, name: str, program: process.Command, binding: str = "auto") -> Contender:
+    return Contender(name, [bench.binary("symra"), "run", "--bind", binding], program)
 
+
+def _gloo(bench: Bench, program: process.Command) -> list[Contender]:
     def gloo(_: Peers) -> list[Contender]:
         """Its threads sometimes do better if they may move between cores."""
-        return [contender("gloo", "gloo", "ordinary"), contender("gloo-unbound", "gloo", "ordinary", "none")]
+        return [_contender(bench, "gloo", program), _contender(bench, "gloo-unbound", program, "none")]
 
+    return bench.peers_from(gloo)
+
+
+@_needs_pytorch
+def run_distributed(bench: Bench) -> None:
     sizes = bench.choices.sizes or (QUICK_SIZES if bench.choices.quick else SIZES)
-    contenders = [contender(f"symra-{buffers}", "symra", buffers) for buffers in ("ordinary", "symmetric")]
-    contenders += bench.peers_from(gloo)
+    contenders = [
+        _contender(bench, f"symra-{buffers}", _program(bench, "collectives_torch.py", "symra", buffers))
+        for buffers in ("ordinary", "symmetric")
+    ]
+    contenders += _gloo(bench, _program(bench, "collectives_torch.py", "gloo", "ordinary"))
     for pes in bench.choices.pe_counts or [2]:
         tasks = bench.select(
             Task(operation, size, metric, pes)
@@ -64,26 +73,28 @@ def run_distributed(bench: Bench) -> None:
 
 
 @_needs_pytorch
-def run_direct(bench: Bench) -> None:
-    launcher: process.Command = [bench.binary("symra"), "run"]
+def run_training(bench: Bench) -> None:
     contenders = [
-        Contender(f"symra-{library}", launcher, _program(bench, "calls_python.py", library))
+        _contender(bench, "symra", _program(bench, "training_torch.py", "symra")),
+        *_gloo(bench, _program(bench, "training_torch.py", "gloo")),
+    ]
+    for pes in bench.choices.pe_counts or [2]:
+        sizes = bench.choices.sizes or MODEL_SIZES
+        tasks = bench.select(Task(way, size, "step", pes) for way in WAYS_TO_TRAIN for size in sizes)
+        bench.compare(contenders, tasks)
+
+
+@_needs_pytorch
+def run_direct(bench: Bench) -> None:
+    contenders = [
+        _contender(bench, f"symra-{library}", _program(bench, "calls_python.py", library))
         for library in ("numpy", "torch")
     ]
     tasks = bench.select(Task(name, size) for name, sizes in DIRECT_CALLS.items() for size in sizes)
     bench.compare(contenders, tasks)
     for task in tasks:
         with tempfile.NamedTemporaryFile("r") as results, bench.attempt("symra perf"):
-            options = [
-                "--device",
-                "cpu",
-                "--calls",
-                "256",
-                "--sizes",
-                str(task.size or 8),
-                "--json",
-                results.name,
-            ]
+            options = ["--device=cpu", "--calls=256", f"--sizes={task.size or 8}", f"--json={results.name}"]
             bench.symra("symra", "perf", task.operation, *options).launch(task.pes, timeout=TIMEOUT)
             bench.record("symra-c++", task, json.load(results)["results"][0]["median_us"])
 
