@@ -115,7 +115,7 @@ bool Array::import_numpy(Use use) {
   static PyObject* const name = PyUnicode_InternFromString("__array_struct__");
   description_ = nb::getattr(object_, name);
   const auto& array = *static_cast<NumpyInterface*>(PyCapsule_GetPointer(description_.ptr(), nullptr));
-  const int needed = NumpyInterface::kNativeOrder | (use == Use::write ? NumpyInterface::kWritable : 0);
+  const int needed = NumpyInterface::kNativeOrder | (use != Use::read ? NumpyInterface::kWritable : 0);
   const std::optional<ElementKind> kind = kind_of(array);
   if (!kind || (array.flags & needed) != needed) return false;
   const ElementType type{static_cast<std::uint8_t>(*kind), static_cast<std::uint8_t>(8 * array.element_bytes),
@@ -167,17 +167,20 @@ Array Array::packed(nb::handle object, Use use, const char* call, const char* ro
   std::optional<Array> array = view(object, use);
   if (array && array->is_packed()) [[likely]]
     return std::move(*array);
+  return copied(object, use, call, role);
+}
 
+Array Array::copied(nb::handle object, Use use, const char* call, const char* role) {
   const std::string name = fmt::format("{}: the {}", call, role);
-  const nb::object copy = helper("packed_copy")(object, use == Use::write, name.c_str());
-  array = view(copy, use);
+  const nb::object copy = helper("packed_like")(object, use != Use::write, use != Use::read, name.c_str());
+  std::optional<Array> array = view(copy, use);
   if (!array) {
     const nb::object dtype = copy.attr("dtype");
     throw nb::type_error(
         fmt::format("{} holds {}, which is no type of number", name, nb::str(nb::handle(dtype)).c_str())
             .c_str());
   }
-  if (use == Use::write) array->original_ = nb::borrow(object);
+  if (use != Use::read) array->original_ = nb::borrow(object);
   return std::move(*array);
 }
 

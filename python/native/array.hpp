@@ -24,7 +24,8 @@ std::string describe(ElementType type);
 std::optional<DataType> data_type_of(ElementType type);
 inline bool is_kind(ElementType type, ElementKind kind) { return type.code == static_cast<int>(kind); }
 
-enum class Use : std::uint8_t { read, write };
+/// A call that writes an array sets every element. One that updates it also depends on the old values.
+enum class Use : std::uint8_t { read, write, update };
 
 /// Keeps a Python object's memory alive. The shape and the steps are valid only while the GIL is held.
 class Array {
@@ -36,6 +37,8 @@ class Array {
   /// The elements back to back in row-major order: the object's own memory if possible, or else a copy.
   /// Errors begin with `call` and `role`.
   static Array packed(nb::handle object, Use use, const char* call, const char* role);
+  /// As packed(), but never the own memory.
+  static Array copied(nb::handle object, Use use, const char* call, const char* role);
 
   /// If this is a copy that was made for writing, stores it in the original.
   void write_back();

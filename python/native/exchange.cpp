@@ -19,18 +19,18 @@ class Exchange : Call {
     take(outputs_, outputs, Use::write, "output");
     take(inputs_, inputs, Use::read, "input");
     require_size(outputs_[own_], inputs_[own_].size(), "output from this rank");
-    for (int from = 0; from < size_; ++from) {
-      for (int to = 0; to < size_; ++to) {
-        // The own part is written last.
-        const bool harmless = from == own_ && (to != own_ || outputs_[own_].data() == inputs_[own_].data());
-        if (!harmless && overlap(outputs_[from], inputs_[to])) refuse("an input and an output overlap");
-      }
+    for (int to = 0; to < size_; ++to) {
+      if (is_overwritten(to)) inputs_[to] = Array::copied(inputs[to], Use::read, name, "input");
     }
   }
 
   void run() {
     queue([&](OnStream on) {
-      on.stream == nullptr&& is_short() ? move_packed() : move_in_rounds(on);
+      if (on.stream == nullptr && is_short()) {
+        move_packed();
+      } else {
+        move_in_rounds(on);
+      }
       const Array& target = outputs_[own_];
       const std::byte* source = inputs_[own_].data();
       if (target.data() == source) return;
@@ -55,6 +55,16 @@ class Exchange : Call {
       require_same_type(*sample_, array);
       type_ = data_type_of(array.type()).value_or(DataType::u8);
     }
+  }
+
+  /// Whether the input for rank `to` could be written before it has been read. The own output is written
+  /// last.
+  [[nodiscard]] bool is_overwritten(int to) const {
+    for (int from = 0; from < size_; ++from) {
+      const bool harmless = from == own_ && (to != own_ || outputs_[own_].data() == inputs_[own_].data());
+      if (!harmless && overlap(outputs_[from], inputs_[to])) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] std::size_t units(const Array& array) const { return array.bytes() / size_of(type_); }

@@ -36,7 +36,7 @@ template <class Use>
 void bind_profiler_call(nb::class_<Session>& session, const char* name, Use use) {
   session.def(name, [use](const Session& self) {
     Call call(self, "profiler");
-    call.run([] {});
+    call.await_stream();
     return use(call.instance().profiler());
   });
 }

@@ -27,7 +27,7 @@ Exported allocate(const Session& session, std::size_t bytes, bool on_host) {
 /// The view owns `object`. No PE reuses a block while this one holds its own copy.
 Exported view_on_peer(const Session& session, nb::handle object, int pe) {
   Call call(session, "peer");
-  const Array array = call.in_place(object, Use::write, "array");
+  const Array array = call.in_place(object, Use::update, "array");
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const auto element_bytes = static_cast<std::int64_t>(array.element_bytes());
   std::vector<std::int64_t> strides(shape.size());

@@ -12,10 +12,12 @@ struct Parcel {
   Parcel(Array contents, Use use, int peer, int tag)
       : array(std::move(contents)),
         receives(use == Use::write),
+        asked_peer(peer),
         message{peer, tag, array.data(), array.bytes()} {}
 
   Array array;
   bool receives;
+  int asked_peer;
   Message message;
 };
 
@@ -50,7 +52,7 @@ class Post {
   std::optional<int> finish(Parcel& parcel, bool waits) {
     Call call(*session_, parcel.receives ? "recv" : "send");
     const Message& message = parcel.message;
-    if (!message.done) call.without_gil([&] { waits ? messenger().wait(message) : messenger().poll(); });
+    if (!message.done) call.without_gil([&] { move_on(parcel, waits); });
     if (!message.done) return std::nullopt;
     release_finished();
     if (parcel.receives && message.arrived_bytes != message.bytes) {
@@ -63,6 +65,17 @@ class Post {
 
  private:
   [[nodiscard]] Messenger& messenger() const { return *office_->messenger; }
+
+  /// The library's errors name only its own waits.
+  void move_on(const Parcel& parcel, bool waits) const {
+    try {
+      waits ? messenger().wait(parcel.message) : messenger().poll();
+    } catch (const Error& error) {
+      detail::fail(error.code(), "{} {}: {}", parcel.receives ? "recv from" : "send to",
+                   parcel.asked_peer == kAnyPe ? "any rank" : fmt::format("rank {}", parcel.asked_peer),
+                   error.what());
+    }
+  }
 
   void release_finished() {
     // Dropping a tensor may release the GIL, so the list is put in order first.

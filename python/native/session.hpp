@@ -108,6 +108,10 @@ class Call {
     });
   }
 
+  void await_stream() {
+    run([] {});
+  }
+
   /// On CUDA `body(on)` queues its work on the current stream, and that is awaited if it uses host arrays.
   template <class Body>
   void queue(Body body) {

@@ -9,10 +9,15 @@ using Counts = std::optional<std::vector<std::size_t>>;
 /// A collective's arrays, and its elements in the units that the library knows.
 class Collective : public Call {
  public:
+  Collective(const TeamHandle& handle, const char* name) : Call(*handle.session, name), team(handle.team) {}
+
   /// An input of None stands for the output.
-  Collective(const TeamHandle& handle, const char* name, nb::handle output_object, nb::handle input_object)
-      : Call(*handle.session, name), team(handle.team) {
-    output = local(output_object, Use::write, "output");
+  void take(nb::handle output_object, nb::handle input_object) {
+    take(output_object, input_object, input_object.is_none() ? Use::update : Use::write);
+  }
+
+  void take(nb::handle output_object, nb::handle input_object, Use use_of_output) {
+    output = local(output_object, use_of_output, "output");
     input = input_object.is_none() ? output : local(input_object, Use::read, "input");
     require_same_type(output, input);
     const std::optional<DataType> known = data_type_of(input.type());
@@ -69,14 +74,15 @@ class Collective : public Call {
   Team team;  ///< A copy, since another thread may destroy the handle's.
   Array output;
   Array input;
-  DataType type;
+  DataType type = DataType::u8;
 
  private:
-  std::size_t units_;
+  std::size_t units_ = 1;
 };
 
 void allreduce(const TeamHandle& handle, nb::handle output, nb::handle input, std::string_view name) {
-  Collective call(handle, "allreduce", output, input);
+  Collective call(handle, "allreduce");
+  call.take(output, input);
   const ReduceOp op = call.choose_reduction(name);
   call.require_size(call.output, call.input.size(), "output");
   call.finish([&](OnStream on) {
@@ -85,16 +91,22 @@ void allreduce(const TeamHandle& handle, nb::handle output, nb::handle input, st
 }
 
 void reduce(const TeamHandle& handle, nb::handle output, nb::handle input, int root, std::string_view name) {
-  Collective call(handle, "reduce", output, input);
+  Collective call(handle, "reduce");
+  if (call.team.rank() == root) {
+    call.take(output, input);
+    call.require_size(call.output, call.input.size(), "output");
+  } else {
+    call.take(output, input, Use::read);
+  }
   const ReduceOp op = call.choose_reduction(name);
-  if (call.team.rank() == root) call.require_size(call.output, call.input.size(), "output");
   call.finish([&](OnStream on) {
     call.team.reduce(call.output.data(), call.input.data(), call.units(call.input), call.type, op, root, on);
   });
 }
 
 void reduce_scatter(const TeamHandle& handle, nb::handle output, nb::handle input, std::string_view name) {
-  Collective call(handle, "reduce_scatter", output, input);
+  Collective call(handle, "reduce_scatter");
+  call.take(output, input);
   const ReduceOp op = call.choose_reduction(name);
   call.require_size(call.input, call.output.size() * call.team.size(), "input");
   call.finish([&](OnStream on) {
@@ -104,7 +116,8 @@ void reduce_scatter(const TeamHandle& handle, nb::handle output, nb::handle inpu
 }
 
 void all_gather(const TeamHandle& handle, nb::handle output, nb::handle input, const Counts& counts) {
-  Collective call(handle, "all_gather", output, input);
+  Collective call(handle, "all_gather");
+  call.take(output, input);
   if (!counts) {
     call.require_size(call.output, call.input.size() * call.team.size(), "output");
     return call.finish([&](OnStream on) {
@@ -120,7 +133,8 @@ void all_gather(const TeamHandle& handle, nb::handle output, nb::handle input, c
 
 void all_to_all(const TeamHandle& handle, nb::handle output, nb::handle input, const Counts& receive_counts,
                 const Counts& send_counts) {
-  Collective call(handle, "all_to_all", output, input);
+  Collective call(handle, "all_to_all");
+  call.take(output, input);
   if (!receive_counts && !send_counts) {
     call.require_size(call.output, call.equal_part(call.input, "input") * call.team.size(), "output");
     return call.finish([&](OnStream on) {
@@ -136,8 +150,10 @@ void all_to_all(const TeamHandle& handle, nb::handle output, nb::handle input, c
 }
 
 void broadcast(const TeamHandle& handle, nb::handle output, nb::handle input, int root) {
-  Collective call(handle, "broadcast", output, input);
-  if (call.team.rank() == root) call.require_size(call.input, call.output.size(), "input");
+  Collective call(handle, "broadcast");
+  const bool is_root = call.team.rank() == root;
+  call.take(output, input, is_root && input.is_none() ? Use::read : Use::write);
+  if (is_root) call.require_size(call.input, call.output.size(), "input");
   call.finish([&](OnStream on) {
     call.team.broadcast(call.output.data(), call.input.data(), call.units(call.output), call.type, root, on);
   });
@@ -191,8 +207,7 @@ void bind_team(nb::module_& module) {
            })
       .def("destroy",
            [](TeamHandle& self) {
-             Call call(*self.session, "destroy");
-             call.run([] {});
+             Call(*self.session, "destroy").await_stream();
              self.team.destroy();
            })
       .def("barrier", barrier)

@@ -1,3 +1,4 @@
+// Puts and gets on arrays with strides.
 #pragma once
 
 #include <vector>

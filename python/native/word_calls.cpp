@@ -132,7 +132,7 @@ nb::object update_word(const Session& session, std::string_view how, nb::handle 
                        nb::handle wanted, int pe) {
   Call call(session, "atomic");
   const AtomicOp op = parse_atomic(how);
-  const Array array = take_word(call, object, op == AtomicOp::load ? Use::read : Use::write);
+  const Array array = take_word(call, object, op == AtomicOp::load ? Use::read : Use::update);
   return visit_words(call, array, operand, [&]<class W>(W* word, W value) {
     const W expected = to_word<W>(call, wanted, array.type());
     W previous{};

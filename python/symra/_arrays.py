@@ -36,27 +36,31 @@ def _refuse_shared_elements(shape: tuple[int, ...], strides: tuple[int, ...], na
         raise ArgumentError(f"{name} is expanded, so its elements share memory")
 
 
-def _packed_tensor(tensor: Any, writes: bool, name: str) -> Any:
+def _packed_tensor(tensor: Any, reads: bool, writes: bool, name: str) -> Any:
     torch = _torch()
     if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         raise TypeError(f"{name} must be a plain dense tensor, not a sparse, nested or quantised one")
+    if isinstance(tensor, getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ())):
+        raise TypeError(f"{name} is a DTensor: give its to_local()")
     if tensor.device.type not in ("cpu", "cuda"):
         raise ArgumentError(f"{name} is on the device {tensor.device}, not on the CPU or CUDA")
     if writes:
         _refuse_shared_elements(tensor.shape, tensor.stride(), name)
-    return torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device).copy_(tensor.detach())
+    packed = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    return packed.copy_(tensor.detach()) if reads else packed
 
 
-def packed_copy(array: Any, writes: bool, name: str) -> Any:
-    """A row-major copy. If there can be none, or `writes` and it could not be assigned back, says why."""
+def packed_like(array: Any, reads: bool, writes: bool, name: str) -> Any:
+    """A row-major stand-in that has the values if `reads`, and can be assigned back if `writes`."""
     if is_tensor_class(type(array)):
-        return _packed_tensor(array, writes, name)
+        return _packed_tensor(array, reads, writes, name)
     if isinstance(array, np.ndarray):
         if writes and not array.flags.writeable:
             raise ArgumentError(f"{name} is read-only")
         if writes:
             _refuse_shared_elements(array.shape, array.strides, name)
-        return np.array(array, array.dtype.newbyteorder("="), order="C")
+        dtype = array.dtype.newbyteorder("=")
+        return np.array(array, dtype, order="C") if reads else np.empty(array.shape, dtype)
     raise TypeError(
         f"{name} must be a NumPy array, a torch tensor or a contiguous{', writable' * writes} DLPack array, "
         f"not {type(array).__name__}"

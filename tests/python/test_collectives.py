@@ -140,7 +140,7 @@ def test_bad_arguments_on_one_pe_leave_the_team_usable(instance):
         (TypeError, "no max of complex64", lambda: team.allreduce(four.view(np.complex64), op="max")),
         (TypeError, "no average of bool", lambda: team.allreduce(four > 0, op="average")),
         (TypeError, "no type of number", lambda: team.broadcast(np.array(["text"]), root=0)),
-        (TypeError, "writable DLPack array, not bytes", lambda: team.broadcast(b"text", root=0)),
+        (TypeError, "writable DLPack array, not bytes", lambda: team.broadcast(b"text", root=1)),
         (ValueError, "does not apply", lambda: team.allreduce(four, op="xor")),
         (ValueError, "not one of sum", lambda: team.allreduce(four, op="mean")),
         (ValueError, "output is read-only", lambda: team.allreduce(np.broadcast_to(four, (4,)))),
