@@ -94,7 +94,7 @@ def _fill(figure: Any, points: list[Point], title: str | None) -> None:
     subject, titles = _tell_apart(panels)
     settings, labels = _tell_apart(grouped(points, lambda point: point.series))
     pens = dict(zip(labels.values(), itertools.cycle(_PENS)))
-    curves = {}
+    curves: dict[str, Any] = {}
     for number, (name, members) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, number, title=titles[name])
         series = grouped(members, lambda point: labels[point.series])

@@ -112,7 +112,7 @@ def _speeds(points: list[Point]) -> dict[str, float]:
 
 def to_ratios(points: Iterable[Point]) -> list[Point]:
     """The ratios that `./dev bench` prints. Where it has one for near cores and one for far, their mean."""
-    ratios = []
+    ratios: list[Point] = []
     for (panel, size), task in grouped(points, lambda point: (point.panel, point.size)).items():
         ours = {point.series[0]: list[float]() for point in task if point.series[0].startswith("symra")}
         peers = {point.series[0] for point in task} - ours.keys()
@@ -120,7 +120,9 @@ def to_ratios(points: Iterable[Point]) -> list[Point]:
             # A peer that is missing in this state might have been the best.
             for name in ours.keys() & speeds.keys() if peers and peers <= speeds.keys() else ():
                 ours[name].append(speeds[name] / max(speeds[peer] for peer in peers))
-        ratios += (Point(panel, (name,), size, geometric_mean(own), RATIO) for name, own in ours.items() if own)
+        ratios += (
+            Point(panel, (name,), size, geometric_mean(own), RATIO) for name, own in ours.items() if own
+        )
     if not ratios:
         raise ValueError("ratios need a file of ./dev bench with figures of both Symra and a peer")
     return ratios
