@@ -137,6 +137,18 @@ def test_every_reduction_against_gloo(rank):
             assert_close(tensor, expected)
 
 
+def test_sparse_sums(rank):
+    for sparse_dim in (1, 2):
+        dense = torch.randint(5, (7, 4)) * (torch.rand(7, 1) < 0.4 * rank)  # Rank 0 has no entries.
+        sparse = dense.to_sparse(sparse_dim)
+        dist.all_reduce(dense)
+        dist.all_reduce(sparse, async_op=sparse_dim == 2)
+        dist.barrier()
+        assert torch.equal(sparse.to_dense(), dense)
+    with pytest.raises(symra.Error, match=r"shapes are \[\[3\], \[4\], \[5\]\]"):
+        dist.all_reduce(torch.ones(3 + rank).to_sparse())
+
+
 def test_a_premultiplied_sum(rank):
     tensor = torch.full((4,), rank + 1.0)
     dist.all_reduce(tensor, dist._make_nccl_premul_sum(0.5))
@@ -169,6 +181,10 @@ def test_in_place_forms(rank):
     dist.reduce_scatter(parts[-1], parts)
     assert parts[-1].tolist() == [3 * rank] * 5
 
+    parts = [torch.full((70_000,), 10.0 * rank + peer) for peer in range(3)]
+    dist.all_to_all(parts, parts)
+    assert [part.unique().item() for part in parts] == [10 * peer + rank for peer in range(3)]
+
 
 def test_tensors_whose_memory_is_not_their_value(rank):
     negated = torch.tensor([1 + 2j]).conj().imag
@@ -183,6 +199,9 @@ def test_tensors_whose_memory_is_not_their_value(rank):
 
     dist.all_gather_into_tensor(output := torch.empty(6), torch.tensor([float(rank)]).expand(2))
     assert output.tolist() == [0, 0, 1, 1, 2, 2]
+
+    dist.broadcast(tensor := torch.ones(1).expand(2) if rank == 1 else torch.zeros(2), 1)
+    assert tensor.tolist() == [1, 1]
 
 
 def test_parameters_and_inference_tensors(rank):
@@ -241,7 +260,8 @@ def test_bad_arguments_on_one_rank_leave_the_group_usable(rank):
     four, five = torch.ones(4), torch.ones(5)
     refusals = [
         (TypeError, "float32 and another int64", lambda: dist.all_gather_into_tensor(four, torch.arange(2))),
-        (TypeError, "sparse", lambda: dist.all_reduce(four.to_sparse())),
+        (TypeError, "sparse", lambda: dist.broadcast(four.to_sparse(), 0)),
+        (ValueError, "is SUM", lambda: dist.all_reduce(four.to_sparse(), dist.ReduceOp.MAX)),
         (TypeError, "no sum of float8", lambda: dist.all_reduce(four.to(torch.float8_e5m2))),
         (ValueError, "device meta", lambda: dist.all_reduce(four.to("meta"))),
         (ValueError, "share memory", lambda: dist.all_reduce(four[:1].expand(4))),
@@ -250,7 +270,6 @@ def test_bad_arguments_on_one_rank_leave_the_group_usable(rank):
         (ValueError, "but must have 8", lambda: dist.reduce_scatter_tensor(four, five, async_op=True).wait()),
         (ValueError, "3 tensors were given", lambda: dist.all_gather([four] * 3, four)),
         (ValueError, "but must have 4", lambda: dist.all_gather([five, five.clone()], four)),
-        (ValueError, "overlap", lambda: dist.all_to_all([*four.chunk(2)], [*four.chunk(2)])),
         (ValueError, "has 4 elements", lambda: dist.reduce_scatter(four, [five, five])),
         (ValueError, "2 equal parts", lambda: dist.all_to_all_single(five, five.clone())),
         (ValueError, r"\[5, -1\]", lambda: dist.all_to_all_single(four, five, [5, -1], [2, 3])),

@@ -8,12 +8,16 @@ from pathlib import Path
 import pytest
 import torch
 import torch.distributed as dist
+from test_failures import press_ctrl_c_soon
 from torch.utils.data import DataLoader
 
 import symra
 import symra.distributed
 
 pytestmark = pytest.mark.pes(2)
+needs_python_back_ends = pytest.mark.skipif(
+    torch.__version__ < "2.16", reason="this PyTorch takes no back end written in Python"
+)
 
 
 def total(value, **call):
@@ -37,6 +41,23 @@ def test_new_groups(rank):
     assert total(rank) == 6
 
 
+@pytest.mark.pes(3)
+@pytest.mark.parametrize("backend", ["symra", "cpu:symra,cuda:gloo"])
+@needs_python_back_ends
+def test_split_group(start_group, backend):
+    rank = start_group(backend)
+    group = dist.split_group(split_ranks=[[0, 2]], timeout=timedelta(seconds=50))
+    if rank == 1:
+        assert group == dist.GroupMember.NON_GROUP_MEMBER
+    else:
+        assert type(group) is type(dist.group.WORLD)
+        assert dist.get_process_group_ranks(group) == [0, 2]
+        assert total(rank + 1, group=group) == 4
+        assert total(rank, group=dist.split_group(group, [[0], [1]])) == rank
+    assert total(1) == 3
+    dist.destroy_process_group()
+
+
 def test_a_store_serves_one_group_after_another(start_group):
     def resources():
         gc.collect()
@@ -54,7 +75,7 @@ def test_a_store_serves_one_group_after_another(start_group):
     assert counts[1] == counts[-1]
 
 
-@pytest.mark.skipif(torch.__version__ < "2.16", reason="this PyTorch takes no back end written in Python")
+@needs_python_back_ends
 def test_beside_another_back_end(start_group):
     rank = start_group("cpu:symra,cuda:gloo")
     assert type(dist.group.WORLD) is dist.ProcessGroup
@@ -82,7 +103,7 @@ def test_asynchronous_calls_need_no_wait_to_advance(rank):
         time.sleep(pause)
         if rank == 0:
             work = dist.all_reduce(tensor, async_op=True)
-            assert not work.is_completed()
+            assert not work.has_run
             dist.barrier(other)
             dist.barrier(other)
             work.wait()
@@ -118,6 +139,19 @@ def test_a_futures_callback_may_wait_for_another_call(rank):
     assert dist.all_reduce(torch.ones(1), async_op=True).get_future().then(again).wait().item() == 4
 
 
+def test_ctrl_c_ends_a_call_that_the_background_thread_runs(rank):
+    if rank == 1:
+        with pytest.raises(symra.Error, match=r"recv from rank 0.*interrupted"):
+            dist.recv(torch.ones(1), 0)
+        return
+    work = dist.all_reduce(torch.ones(1), async_op=True)
+    work.get_future()
+    time.sleep(0.05)
+    with pytest.raises(KeyboardInterrupt):
+        press_ctrl_c_soon()
+        work.wait()
+
+
 def test_ranks_that_disagree_are_told(rank):
     groups = [dist.new_group() for _ in range(3)]
     with pytest.raises(symra.Error, match="disagree"):
@@ -127,6 +161,17 @@ def test_ranks_that_disagree_are_told(rank):
     with pytest.raises(symra.Error, match="disagree"):
         dist.gather(torch.ones(1), dst=1 - rank, group=groups[2])
     assert total(1) == 2
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_refusal_that_nobody_has_seen_does_not_pair_the_wrong_calls(rank, queued):
+    with pytest.raises(symra.Error, match=r"after an asynchronous one had failed.*does not apply"):
+        if rank == 0:
+            dist.all_reduce(torch.ones(1), dist.ReduceOp.BAND, async_op=True)
+            work = dist.all_reduce(torch.ones(1), async_op=queued)
+            work.wait()
+        else:
+            total(1)
 
 
 @pytest.mark.parametrize("way", ["group", "barrier", "set_timeout", "recv"])

@@ -8,8 +8,10 @@ import torch._dynamo
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
 from torch import nn
+from torch.distributed import checkpoint
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
+from torch.distributed.pipelining import PipelineStage, Schedule1F1B
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.testing import assert_close
@@ -46,6 +48,32 @@ def test_ddp(rank, options):
     check_training(parallelize, rank, 2)
 
 
+def test_ddp_with_sparse_gradients(rank):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Embedding(9, 4, sparse=True), nn.Linear(4, 3))
+    batches = torch.randint(9, (3, 8))
+    expected = train(copy.deepcopy(model), batches)
+    assert_close(train(nn.parallel.DistributedDataParallel(model), batches.chunk(2, 1)[rank]), expected)
+
+
+def test_a_graph_break_leaves_the_back_end_uncompiled(rank):
+    def parallelize(model):
+        model.register_buffer("broadcast_in_each_forward", torch.ones(1))
+        return torch.compile(nn.parallel.DistributedDataParallel(model), backend="eager")
+
+    check_training(parallelize, rank, 2)
+
+    @torch.compile(backend="eager")
+    def swap(sent):
+        received = torch.empty_like(sent)
+        for work in [dist.isend(sent, 1 - rank), dist.irecv(received, 1 - rank)]:
+            work.wait()
+        dist.all_reduce(sent, async_op=True).wait()
+        return 10 * received + sent
+
+    assert swap(torch.tensor([rank + 1])).item() == 23 - 10 * rank
+
+
 def test_fsdp2(rank):
     def parallelize(model):
         mesh = init_device_mesh("cpu", (2,))
@@ -70,6 +98,31 @@ def test_fsdp2_with_tensor_parallelism(rank):
         return fully_shard(model, mesh=mesh["data"])
 
     check_training(parallelize, rank // 2, 2)
+
+
+def test_a_pipeline(rank):
+    torch.manual_seed(0)
+    model, batch, target = (
+        nn.Sequential(nn.Linear(5, 7), nn.Linear(7, 3)),
+        torch.randn(8, 5),
+        torch.randn(8, 3),
+    )
+    stage = PipelineStage(copy.deepcopy(model[rank]), rank, 2, torch.device("cpu"))
+    schedule = Schedule1F1B(stage, 4, nn.MSELoss())
+    schedule.step(batch) if rank == 0 else schedule.step(target=target)
+    nn.MSELoss()(model(batch), target).backward()
+    assert_close(stage.submod.weight.grad, model[rank].weight.grad)
+
+
+def test_a_checkpoint_is_saved_and_resharded(rank, tmp_path):
+    mesh = init_device_mesh("cpu", (2,))
+    whole = torch.arange(35.0).view(5, 7)
+    checkpoint.save({"weight": distribute_tensor(whole, mesh, [Shard(0)])}, checkpoint_id=tmp_path / "saved")
+    state = {"weight": distribute_tensor(0 * whole, mesh, [Shard(1)])}
+    checkpoint.load(state, checkpoint_id=tmp_path / "saved")
+    assert_close(state["weight"].full_tensor(), whole)
+    with pytest.raises(TypeError, match="to_local"):
+        dist.all_reduce(state["weight"])
 
 
 def test_redistribution(rank):

@@ -19,7 +19,10 @@ class Backlog:
     to another. So the background thread takes only what it finds left over when it looks in.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, abort: Callable[[str], None]) -> None:
+        self._abort = abort
+        self._failed: Deferred | None = None
+        """A call whose error the program has not seen in time."""
         self._lock = threading.RLock()
         self._calls: collections.deque[Deferred] = collections.deque()
         self._wake = threading.Event()
@@ -37,24 +40,31 @@ class Backlog:
 
     def work_off(self, until: Deferred | None = None) -> None:
         """Runs all the calls, or those up to `until`."""
-
-        def is_enough() -> bool:
-            return until is not None and until.is_completed()
-
-        # The holder may go on to later calls, which may need something that this thread has yet to do.
-        while not self._lock.acquire(timeout=_TICK_SECONDS):
-            if is_enough():
-                return
+        if not (self._lock.acquire(blocking=False) or self._wait_for_lock(until)):
+            return
         outer, self._runner = self._runner, threading.get_ident()
         try:
-            while self._calls and not is_enough():
+            while self._calls and not (until and until.has_run):
+                if self._failed:
+                    self._abort_after(self._failed)
                 self._calls.popleft().run()
         finally:
             self._runner = outer
             self._lock.release()
 
+    def _wait_for_lock(self, until: Deferred | None) -> bool:
+        """False if `until` has run first. The holder's later calls may need this thread to do something."""
+        try:
+            while not self._lock.acquire(timeout=_TICK_SECONDS):
+                if until and until.has_run:
+                    return False
+        except BaseException:
+            self._abort("a wait was interrupted by a signal")  # as if this thread had been in the call itself
+            raise
+        return True
+
     def hurry(self, call: Deferred) -> None:
-        """For a call whose future will be waited for, which runs nothing by itself."""
+        """For a call that is polled, or whose future will be waited for: neither runs it."""
         if self._runner == threading.get_ident():
             self.work_off(call)  # A future's callback has made it, and holds the lock.
         else:
@@ -62,10 +72,24 @@ class Backlog:
 
     def run_now(self, call: Callable[..., T], *arguments: Any) -> T:
         """Makes a blocking call, after all earlier ones."""
+        if self._calls or self._runner:
+            self.work_off()
         with self._lock:
-            if self._calls:
-                self.work_off()
+            if self._failed:
+                self._abort_after(self._failed)
             return call(*arguments)
+
+    def note_failure(self, call: Deferred) -> None:
+        self._failed = call
+
+    def note_report(self, call: Deferred) -> None:
+        """The program has learnt of the failure in time to repeat the call, unless it has made later ones."""
+        if self._failed is call and not self._calls:
+            self._failed = None
+
+    def _abort_after(self, failed: Deferred) -> None:
+        """After a call that only this rank has refused, the next would meet the peers' wrong one."""
+        self._abort(f"calls were made after an asynchronous one had failed: {failed.exception()!a}")
 
     def close(self) -> None:
         self._closed = True

@@ -16,7 +16,7 @@ from symra._errors import ArgumentError, Error
 from symra.distributed import rendezvous
 from symra.distributed.backlog import Backlog
 from symra.distributed.endpoint import Endpoint
-from symra.distributed.work import Deferred, Finished, Queued, Transfer
+from symra.distributed.work import Deferred, Finished, Message, Queued
 from symra.instance import Instance
 from symra.matmul import FusedMatmul
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from symra._fused import Operators, Weights
 
 Operation = Callable[..., None]
-_FINISHED = Finished([])
+_FINISHED = Finished()
 
 
 def _tensors_in(argument: Any) -> list[torch.Tensor]:
@@ -42,16 +42,25 @@ class Communicator:
     def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
         self.rank = rank
         self.size = size
-        self._backlog = Backlog()
+        self.timeout = timeout
+        self.collectives_made = 0
         self._store = store
-        self._timeout = timeout.total_seconds()
-        instance = rendezvous.join(store, rank, size, None, self._timeout)
+        instance = rendezvous.join(store, rank, size, None, timeout)
+        self._backlog = Backlog(instance.abort)
         self._post = _core.Post(instance._session)
         self._cpu = Endpoint(instance)
         # Programs often choose their GPU only after making the group.
         self._cuda: Endpoint | None = None
         self._side_stream: torch.cuda.Stream | None = None
         self._fused: dict[bool, FusedMatmul] = {}
+
+    def split(self, store: dist.Store, ranks: list[int], timeout: timedelta) -> Communicator | None:
+        """A communicator of `ranks`, or None if this rank is not among them."""
+        if not all(0 <= rank < self.size for rank in ranks):
+            raise ArgumentError(f"split_group: the ranks {ranks} are not all in a group of {self.size}")
+        return (
+            Communicator(store, ranks.index(self.rank), len(ranks), timeout) if self.rank in ranks else None
+        )
 
     def _endpoints(self) -> list[Endpoint]:
         return [self._cpu] if self._cuda is None else [self._cpu, self._cuda]
@@ -63,7 +72,7 @@ class Communicator:
             if torch.cuda.is_current_stream_capturing():
                 raise Error("a group's first call on CUDA cannot be captured: make one before the capture")
             gpu = torch.cuda.current_device() if device.index is None else device.index
-            self._cuda = Endpoint(rendezvous.join(self._store, self.rank, self.size, gpu, self._timeout))
+            self._cuda = Endpoint(rendezvous.join(self._store, self.rank, self.size, gpu, self.timeout))
             self._side_stream = torch.cuda.Stream(gpu, priority=-1)
         return self._cuda
 
@@ -91,6 +100,7 @@ class Communicator:
 
     def run(self, operation: Operation, arguments: Sequence[Any]) -> dist.Work:
         """`arguments` are PyTorch's: the outputs, then any inputs, and last the options."""
+        self.collectives_made += 1
         first = arguments[0]
         while type(first) is list:
             first = first[0] if first else next(iter(_tensors_in(arguments[1])), None)
@@ -137,24 +147,24 @@ class Communicator:
         try:
             return endpoint.team.barrier()
         finally:
-            endpoint.instance.set_timeout(self._timeout)
+            endpoint.instance.set_timeout(self.timeout.total_seconds())
 
     def send(self, tensor: torch.Tensor, peer: int, tag: int) -> dist.Work:
         """CUDA tensors go through host memory, so that two ranks need no others to set anything up."""
-        return Transfer(
+        return Message(
             self._post, self._post.send(tensor.cpu() if tensor.is_cuda else tensor, peer, tag), None
         )
 
     def receive(self, tensor: torch.Tensor, peer: int, tag: int) -> dist.Work:
         if not tensor.is_cuda:
-            return Transfer(self._post, self._post.receive(tensor, peer, tag), None)
+            return Message(self._post, self._post.receive(tensor, peer, tag), None)
         staged = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
-        return Transfer(self._post, self._post.receive(staged, peer, tag), lambda: assign(tensor, staged))
+        return Message(self._post, self._post.receive(staged, peer, tag), lambda: assign(tensor, staged))
 
     def set_timeout(self, timeout: timedelta) -> None:
-        self._timeout = timeout.total_seconds()
+        self.timeout = timeout
         for endpoint in self._endpoints():
-            endpoint.instance.set_timeout(self._timeout)
+            endpoint.instance.set_timeout(timeout.total_seconds())
 
     def shutdown(self) -> None:
         """Finishes the collectives that have been started, as peers may be waiting in them."""

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from symra._arrays import assign
 from symra._errors import ArgumentError
+from symra.distributed import sparse
 from symra.instance import Instance
 
 # Hashing a ReduceOp is the quickest way to learn its kind.
@@ -53,7 +54,12 @@ class Endpoint:
     def allreduce(self, tensors: list[Tensor], options: Any) -> None:
         tensor = only(tensors)
         operand, op = _reduction(options, tensor)
-        self.team.allreduce(tensor, None if operand is tensor else operand, op)
+        if not tensor.is_sparse or tensor.is_cuda:
+            self.team.allreduce(tensor, None if operand is tensor else operand, op)
+        elif op == "sum" and operand is tensor:
+            sparse.sum_in_place(self.instance.world, tensor)
+        else:
+            raise ArgumentError("all_reduce: the only reduction of sparse tensors is SUM")
 
     def reduce(self, tensors: list[Tensor], options: Any) -> None:
         tensor = only(tensors)

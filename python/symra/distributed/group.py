@@ -17,6 +17,7 @@ from torch._C import _distributed_c10d as c10d
 from symra._errors import ArgumentError, Error
 from symra.distributed.communicator import Communicator
 from symra.distributed.endpoint import Endpoint, only
+from symra.distributed.untraced import untraced
 
 # Each with its options, and the names that earlier versions of PyTorch call it by.
 _COLLECTIVES: list[tuple[Callable[..., None], type, list[str]]] = [
@@ -54,6 +55,8 @@ def _collective(name: str, options_type: type, operation: Callable[..., None]) -
 
 
 class _Calls:
+    """What `Backend` and `Group` share. The collectives are added below."""
+
     communicator: Communicator
 
     def barrier(self, opts: Any = None, **keywords: Any) -> dist.Work:
@@ -86,6 +89,9 @@ class _Calls:
     def abort(self) -> None:
         self.communicator.abort()
 
+    def _get_sequence_number_for_group(self) -> int:
+        return self.communicator.collectives_made
+
     def getBackendName(self) -> str:
         return "symra"
 
@@ -93,23 +99,54 @@ class _Calls:
 for _operation, _options_type, _former_names in _COLLECTIVES:
     for _name in (_operation.__name__, *_former_names):
         setattr(_Calls, _name, _collective(_name, _options_type, _operation))
+untraced(_Calls)
 
 
 class Backend(_Calls, c10d.Backend):
     """Serves a group that has other back ends too, and code that asks a group for its back end."""
 
+    supports_splitting = True
+
+    def __init__(self, communicator: Communicator) -> None:
+        super().__init__(communicator.rank, communicator.size)
+        self.communicator = communicator
+
+    @property
+    def options(self) -> Any:
+        return c10d.Backend.Options("symra", self.communicator.timeout)
+
+    def split(self, store: dist.Store, ranks: list[int], options: Any) -> "Backend | None":
+        communicator = self.communicator.split(store, ranks, options._timeout)
+        return None if communicator is None else Backend(communicator)
+
+    def perform_nocolor_split(self, device: torch.device) -> None:
+        """Ranks that a new group leaves out take no part in making it."""
+
 
 class Group(_Calls, dist.ProcessGroup):
     """A group whose only back end is Symra."""
 
-    def __init__(self, store: dist.Store, rank: int, size: int, backend: Backend | None) -> None:
+    def __init__(self, store: dist.Store, communicator: Communicator, backend: Backend | None) -> None:
         try:
-            super().__init__(store, rank, size)
+            super().__init__(store, communicator.rank, communicator.size)
         except TypeError:  # Older versions of PyTorch give a subclass no store.
-            super().__init__(rank, size)
+            super().__init__(communicator.rank, communicator.size)
+        self.communicator = communicator
         self._set_default_backend(self.BackendType.CUSTOM)
         for device in ("cpu", "cuda"):
             self._register_backend(torch.device(device), self.BackendType.CUSTOM, backend)
+
+    def split_group(
+        self, ranks: list[int], *, timeout: timedelta, group_name: str, group_desc: str | None, **_: Any
+    ) -> "Group | None":
+        """PyTorch's own would make a plain group round a `Backend`."""
+        store = dist.PrefixStore(f"{group_name}/", self.get_group_store())
+        if (communicator := self.communicator.split(store, ranks, timeout)) is None:
+            return None
+        group = Group(store, communicator, Backend(communicator))
+        group._set_group_name(group_name)
+        group._set_group_desc(group_desc or f"{self.group_desc}:split")
+        return group
 
 
 class _GroupWithoutBackend(Group):
@@ -133,23 +170,16 @@ class _GroupWithoutBackend(Group):
 
 def make_group(options: Any, alone: bool) -> Group | Backend:
     """`options` are PyTorch's for a new back end. `alone` says that the group has no other."""
-    store, rank, size = options.store, options.group_rank, options.group_size
+    communicator = Communicator(options.store, options.group_rank, options.group_size, options.timeout)
     try:
-        backend = Backend(rank, size)
+        backend = Backend(communicator)
     except TypeError:
-        if not alone:
-            raise Error(
-                f"PyTorch {torch.__version__} takes Symra only as a group's sole back end", "unsupported"
-            ) from None
-        group: Group = _GroupWithoutBackend(store, rank, size, None)
-        group.communicator = Communicator(store, rank, size, options.timeout)
-        return group
-    backend.communicator = Communicator(store, rank, size, options.timeout)
-    if not alone:
-        return backend
-    group = Group(store, rank, size, backend)
-    group.communicator = backend.communicator
-    return group
+        if alone:
+            return _GroupWithoutBackend(options.store, communicator, None)
+        raise Error(
+            f"PyTorch {torch.__version__} takes Symra only as a group's sole back end", "unsupported"
+        ) from None
+    return Group(options.store, communicator, backend) if alone else backend
 
 
 def communicator_of(group: dist.ProcessGroup | None) -> Communicator:

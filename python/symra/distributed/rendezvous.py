@@ -1,6 +1,8 @@
 """Makes a group's instances through PyTorch's store."""
 
+from datetime import timedelta
 from pathlib import Path
+from typing import Literal
 
 import torch.distributed as dist
 
@@ -13,9 +15,10 @@ def _host_identity() -> bytes:
     return f"{boot} {Path('/proc/self/ns/net').readlink()}".encode()
 
 
-def join(store: dist.Store, rank: int, size: int, gpu: int | None, timeout: float) -> Instance:
+def join(store: dist.Store, rank: int, size: int, gpu: int | None, timeout: timedelta) -> Instance:
     """Collective. It leaves no key behind, since a later group may get the same store and name."""
-    store = dist.PrefixStore("symra-cpu" if gpu is None else "symra-cuda", store)
+    device: Literal["cpu", "cuda"] = "cpu" if gpu is None else "cuda"
+    store = dist.PrefixStore(f"symra-{device}", store)
     hosts = [f"host{member}" for member in range(size)]
     store.set(hosts[rank], _host_identity())
     try:
@@ -23,7 +26,7 @@ def join(store: dist.Store, rank: int, size: int, gpu: int | None, timeout: floa
             # A job on one host opens no port that others could reach.
             store.set("id", make_unique_id("lo" if len(set(map(store.get, hosts))) == 1 else ""))
         job = Job(rank, size, store.get("id").decode())
-        instance = Instance(job=job, device="cpu" if gpu is None else "cuda", gpu=gpu, timeout=timeout)
+        instance = Instance(job=job, device=device, gpu=gpu, timeout=timeout.total_seconds())
     finally:
         for key in (*hosts, "id") if rank == 0 else ():
             store.delete_key(key)

@@ -12,6 +12,7 @@ import torch.distributed as dist
 
 from symra import _core
 from symra._errors import Error
+from symra.distributed.untraced import untraced
 
 if TYPE_CHECKING:
     from symra.distributed.backlog import Backlog
@@ -19,11 +20,7 @@ if TYPE_CHECKING:
 
 
 class Finished(dist.Work):
-    """A call that was complete when it returned."""
-
-    def __init__(self, outputs: list[torch.Tensor]) -> None:
-        super().__init__()
-        self._outputs = outputs
+    """A blocking call, on which PyTorch waits all the same."""
 
     def is_completed(self) -> bool:
         return True
@@ -31,12 +28,9 @@ class Finished(dist.Work):
     def wait(self, timeout: timedelta | None = None) -> bool:
         return True
 
-    def result(self) -> list[torch.Tensor]:
-        return self._outputs
-
     def get_future(self) -> torch.futures.Future[list[torch.Tensor]]:
         future = torch.futures.Future()
-        future.set_result(self._outputs)
+        future.set_result([])
         return future
 
 
@@ -49,26 +43,30 @@ def _poll(work: dist.Work, timeout: timedelta) -> None:
         time.sleep(1e-4)
 
 
-class Deferred(Finished):
+@untraced
+class Deferred(dist.Work):
     """A collective on the CPU, which whoever works off the backlog runs."""
 
     def __init__(self, outputs: list[torch.Tensor], call: Callable[[], None], backlog: Backlog) -> None:
-        super().__init__(outputs)
-        self._call: Callable[[], None] | None = call
+        super().__init__()
+        self.has_run = False
+        self._outputs = outputs
+        self._call = call
         self._backlog = backlog
         self._error: BaseException | None = None
         self._triggers: list[torch.futures.Future[None]] = []
 
     def run(self) -> None:
-        assert self._call is not None
         try:
             self._call()
         except BaseException as error:
             self._error = error
+            self._backlog.note_failure(self)
             if not isinstance(error, Exception):
                 raise
         finally:
-            self._call = None
+            self.has_run = True
+            del self._call  # It holds the inputs.
             self._fire_triggers()
 
     def _fire_triggers(self) -> None:
@@ -81,7 +79,9 @@ class Deferred(Finished):
             trigger.set_result(None)
 
     def is_completed(self) -> bool:
-        return self._call is None
+        if not self.has_run:
+            self._backlog.hurry(self)
+        return self.has_run
 
     def is_success(self) -> bool:
         return self._error is None
@@ -92,11 +92,12 @@ class Deferred(Finished):
     def wait(self, timeout: timedelta | None = None) -> bool:
         if timeout:
             _poll(self, timeout)
-        if self._call is not None:
+        if not self.has_run:
             self._backlog.work_off(until=self)
-        if self._call is not None:
+        if not self.has_run:
             raise Error("the call was interrupted before it began", "aborted")
         if self._error is not None:
+            self._backlog.note_report(self)
             raise self._error
         return True
 
@@ -104,23 +105,30 @@ class Deferred(Finished):
         self.wait()
         return self._outputs
 
+    def _outcome(self, _: object) -> list[torch.Tensor]:
+        if self._error is not None:
+            raise self._error
+        return self._outputs
+
     def get_future(self) -> torch.futures.Future[list[torch.Tensor]]:
         # Only an exception from a callback is an error that C++ code, such as DDP's, can see.
         trigger = torch.futures.Future()
-        future = trigger.then(lambda _: self.result())
+        future = trigger.then(self._outcome)
         self._triggers.append(trigger)
-        if self.is_completed():
+        if self.has_run:
             self._fire_triggers()
         else:
             self._backlog.hurry(self)
         return future
 
 
-class Queued(Finished):
+@untraced
+class Queued(dist.Work):
     """A collective on a CUDA stream of the group's own. Waiting makes the current stream wait."""
 
     def __init__(self, outputs: list[torch.Tensor], stream: torch.cuda.Stream, instance: Instance) -> None:
-        super().__init__(outputs)
+        super().__init__()
+        self._outputs = outputs
         self._device = stream.device
         self._instance = instance
         self._event = stream.record_event()
@@ -140,11 +148,15 @@ class Queued(Finished):
         self._instance.check()
         return True
 
+    def result(self) -> list[torch.Tensor]:
+        return self._outputs
+
     def get_future(self) -> torch.futures.Future[list[torch.Tensor]]:
         return self._future
 
 
-class Transfer(dist.Work):
+@untraced
+class Message(dist.Work):
     """A send or a receive. `on_arrival` runs once, when it is found to be done."""
 
     def __init__(
