@@ -16,6 +16,8 @@ struct Ramp {
 };
 
 void write(std::span<float> data, Ramp ramp);
+void write(std::span<std::int64_t> data, Ramp ramp);
 [[nodiscard]] bool matches(std::span<const float> data, Ramp ramp);
+[[nodiscard]] bool matches(std::span<const std::int64_t> data, Ramp ramp);
 
 }  // namespace symra::bench

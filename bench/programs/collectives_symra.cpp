@@ -6,43 +6,50 @@
 
 namespace {
 
+using namespace symra::bench;
+
 struct Symra {
   const symra::Team& team;
+  symra::DataType type;
+  symra::ReduceOp op;
 
   void barrier() const { team.barrier(); }
-  void allreduce(float* output, const float* input, std::size_t count) const {
-    team.allreduce(output, input, count);
+  void allreduce(void* output, const void* input, std::size_t count) const {
+    team.allreduce(output, input, count, type, op);
   }
-  void reduce(float* output, const float* input, std::size_t count) const {
-    team.reduce(output, input, count, symra::ReduceOp::sum, 0);
+  void reduce(void* output, const void* input, std::size_t count) const {
+    team.reduce(output, input, count, type, op, 0);
   }
-  void reduce_scatter(float* output, const float* input, std::size_t count) const {
-    team.reduce_scatter(output, input, count);
+  void reduce_scatter(void* output, const void* input, std::size_t count) const {
+    team.reduce_scatter(output, input, count, type, op);
   }
-  void all_gather(float* output, const float* input, std::size_t count) const {
-    team.all_gather(output, input, count);
+  void all_gather(void* output, const void* input, std::size_t count) const {
+    team.all_gather(output, input, count, type);
   }
-  void all_to_all(float* output, const float* input, std::size_t count) const {
-    team.all_to_all(output, input, count);
+  void all_to_all(void* output, const void* input, std::size_t count) const {
+    team.all_to_all(output, input, count, type);
   }
-  void broadcast(float* data, std::size_t count) const { team.broadcast(data, data, count, 0); }
+  void broadcast(void* data, std::size_t count) const { team.broadcast(data, data, count, type, 0); }
 };
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  using namespace symra::bench;
   const symra::Instance instance({.device = symra::Device::cpu});
   Harness harness(argc - 1, argv + 1, instance.pe(), instance.pe_count());
   const std::size_t bytes = buffer_bytes(harness);
+  const auto library_for = [&](const Form& form) {
+    return Symra{instance.world(), form.i64 ? symra::DataType::i64 : symra::DataType::f32,
+                 form.max ? symra::ReduceOp::max : symra::ReduceOp::sum};
+  };
 
   if (std::string_view(argv[1]) == "symmetric") {
-    auto* output = static_cast<float*>(instance.allocate_bytes(bytes, {.alignment = kBufferAlignment}));
-    auto* input = static_cast<float*>(instance.allocate_bytes(bytes, {.alignment = kBufferAlignment}));
-    CollectiveBench(harness, Symra{instance.world()}, output, input).run();
+    void* output = instance.allocate_bytes(bytes, {.alignment = kBufferAlignment});
+    void* input = instance.allocate_bytes(bytes, {.alignment = kBufferAlignment});
+    time_every_form(harness, output, input, library_for);
   } else {
     const OrdinaryBuffer output = allocate_ordinary(bytes);
     const OrdinaryBuffer input = allocate_ordinary(bytes);
-    CollectiveBench(harness, Symra{instance.world()}, output.get(), input.get()).run();
+    time_every_form(harness, output.get(), input.get(), library_for);
   }
 }

@@ -19,6 +19,8 @@ from suites import (
 
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
+    "awkward": Suite(collectives.run_awkward, packages=["openmpi", "mpich", "impi_rt"]),
+    "choice": Suite(collectives.run_choice),
     "rma": Suite(rma.run, packages=["openmpi"]),
     "fronts": Suite(fronts.run, packages=["openmpi"]),
     "launch": Suite(launch.run, packages=["openmpi"]),
