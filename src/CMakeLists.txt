@@ -4,9 +4,11 @@ add_subdirectory(bootstrap)
 add_library(symra SHARED
   backend/kernel_listing.cpp
   cpu/backend.cpp
+  cpu/copies.cpp
   cpu/engine.cpp
   cpu/give_way.cpp
   cpu/limits.cpp
+  cpu/long_trade.cpp
   cpu/peer_stores.cpp
   cpu/queue.cpp
   cpu/shared_memory.cpp

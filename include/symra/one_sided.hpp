@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 
 #include "symra/array.hpp"
 #include "symra/buffer.hpp"
 #include "symra/kernel/detail/access.hpp"
+#include "symra/kernel/detail/host_copy.hpp"
 #include "symra/kernel/view.hpp"
 #include "symra/route.hpp"
 #include "symra/stream.hpp"
@@ -309,7 +309,7 @@ class SYMRA_API OneSided {
     const auto [target, source, bytes] = operands;
     void* remote = find_bytes(target, bytes, pe, schedule);
     if (remote != nullptr && source != nullptr) [[likely]] {
-      std::memmove(remote, source, bytes);
+      detail::copy_on_host(remote, source, bytes);
     } else {
       transfer(detail::Direction::put, target, source, detail::one_row(bytes), pe, schedule);
     }
@@ -319,7 +319,7 @@ class SYMRA_API OneSided {
     const auto [target, source, bytes] = operands;
     const void* remote = find_bytes(source, bytes, pe, schedule);
     if (remote != nullptr && target != nullptr) [[likely]] {
-      std::memmove(target, remote, bytes);
+      detail::copy_on_host(target, remote, bytes);
     } else {
       transfer(detail::Direction::get, target, source, detail::one_row(bytes), pe, schedule);
     }

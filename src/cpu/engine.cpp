@@ -1,9 +1,7 @@
 // The data movement and arithmetic that the collective algorithms run on, for the CPU.
-#include <algorithm>
-#include <bit>
-#include <cstring>
-
 #include "cpu/backend.hpp"
+#include "cpu/copies.hpp"
+#include "cpu/host_wire.hpp"
 #include "cpu/peer_stores.hpp"
 #include "cpu/vector_code.hpp"
 #include "symra/kernel/collectives/run.hpp"
@@ -15,23 +13,24 @@ namespace {
 constexpr std::size_t kPieceBytes = 16 * kKiB;
 /// Streaming stores drain in the background, so they are interleaved more finely with the other work.
 constexpr std::size_t kStreamedPieceBytes = kKiB;
-/// A call with a larger buffer would evict its output before anyone reads it, so all its stores stream.
-constexpr std::size_t kCacheableBytes = 12 * kKiB * kKiB;
 
 class CpuEngine {
  public:
+  template <Group>
+  using Slots = HostSlots;
+
   CpuEngine(const TeamView& team, const Call& call, int lane)
       : team_(team), call_(call), peer_stores_(team.header->cursors[lane]) {}
+
+  [[nodiscard]] bool outgrows_cache() const {
+    const bool has_parts =
+        call_.operation >= Operation::reduce_scatter && call_.operation != Operation::broadcast;
+    return call_.part_bytes() * (has_parts ? team_.size() : 1) > kCacheableBytes && !overwrites_input();
+  }
 
   /// Whether a peer that reads this call's input in place would make rewriting it slow.
   [[nodiscard]] bool has_distant_readers() const {
     return peer_stores_.should_stream(call_.part_bytes()) && !outgrows_cache();
-  }
-
-  /// Where data flows one way, sender and receiver overlap only if there are several pieces.
-  [[nodiscard]] std::size_t piece_bytes(std::size_t room) const {
-    if (!has_root(call_.operation)) return room;
-    return std::clamp(std::bit_floor(call_.part_bytes() / 8), PeerStores::kSmallestStreamed, room);
   }
 
   /// Into this PE's output.
@@ -40,16 +39,21 @@ class CpuEngine {
       vector_code().stream_copy(target, source, bytes);
       vector_code().finish_streaming();
     } else if (bytes != 0) {
-      std::memcpy(target, source, bytes);
+      copy_on_host(target, source, bytes);
     }
   }
 
-  /// Into memory that a peer is about to read.
+  /// Into a peer's output.
   void publish(const Thread& thread, std::byte* target, const std::byte* source, std::size_t bytes) const {
+    fan_out(thread, {&source, 1, &target, 1, {0, bytes}, false});
+  }
+
+  /// Into a slot that a peer is about to read.
+  void stage(std::byte* slot, const std::byte* source, std::size_t bytes) const {
     if (bytes >= 2 * kKiB) {
-      fan_out(thread, {&source, 1, &target, 1, {0, bytes}, false});
+      fan_out(Thread(0), {&source, 1, &slot, 1, {0, bytes}, false, true});
     } else if (bytes != 0) {
-      std::memcpy(target, source, bytes);
+      std::memcpy(slot, source, bytes);
     }
   }
 
@@ -91,15 +95,10 @@ class CpuEngine {
     return vector_code().reduce[static_cast<int>(call_.type)];
   }
 
-  [[nodiscard]] bool outgrows_cache() const {
-    const bool has_parts =
-        call_.operation >= Operation::reduce_scatter && call_.operation != Operation::broadcast;
-    return call_.part_bytes() * (has_parts ? team_.size() : 1) > kCacheableBytes;
-  }
-
-  [[nodiscard]] bool is_staging(const std::byte* target) const {
-    return address_of(target) - address_of(team_.members[team_.rank()].lanes) <
-           std::size_t{team_.geometry.lanes} * team_.geometry.lane_bytes;
+  /// Then each line of the output has just been read by the core that writes it.
+  [[nodiscard]] bool overwrites_input() const {
+    return call_.input == call_.output &&
+           (call_.operation <= Operation::reduce || call_.operation == Operation::all_to_all);
   }
 
   /// How an operation's targets are written.
@@ -113,8 +112,7 @@ class CpuEngine {
     const bool huge = outgrows_cache();
     const bool has_shared = !operands.first_is_own || operands.target_count > 1;
     // Staging slots are reused while they are still in the cache, however large the call.
-    if (!has_shared || (huge && !is_staging(operands.targets[operands.target_count - 1])))
-      return {huge, huge, false};
+    if (!has_shared || (!operands.is_staged && (huge || overwrites_input()))) return {huge, huge, false};
     return {huge, peer_stores_.should_stream(operands.span.bytes),
             peer_stores_.is_trial_due(operands.span.bytes)};
   }
@@ -171,10 +169,10 @@ bool run_mapped_lane(const TeamView& team, const Work& work, Assignment assignme
   const bool packets = work.plan.wire == WireKind::packets;
   if (reduces(work.call.operation)) {
     return packets ? run<Family::reductions, PacketWire>(team, work, assignment)
-                   : run<Family::reductions, StagingWire>(team, work, assignment);
+                   : run<Family::reductions, HostWire>(team, work, assignment);
   }
   return packets ? run<Family::moves, PacketWire>(team, work, assignment)
-                 : run<Family::moves, StagingWire>(team, work, assignment);
+                 : run<Family::moves, HostWire>(team, work, assignment);
 }
 
 }  // namespace symra::detail

@@ -1,23 +1,12 @@
 #include "cpu/peer_stores.hpp"
 
 #include <algorithm>
-#include <cstring>
 
+#include "cpu/copies.hpp"
 #include "cpu/vector_code.hpp"
 #include "symra/kernel/detail/wait.hpp"
 
 namespace symra::detail {
-
-void copy_cached(std::byte* target, const std::byte* source, std::size_t bytes) {
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-  // A string copy claims whole lines without fetching them, but crawls on some processors if it is skewed.
-  if (bytes >= 2048 && (address_of(target) - address_of(source)) % 64 == 0) {
-    asm volatile("rep movsb" : "+D"(target), "+S"(source), "+c"(bytes)::"memory");
-    return;
-  }
-#endif
-  std::memcpy(target, source, bytes);
-}
 
 void PeerStores::trial(std::byte* target, const std::byte* source, std::size_t bytes) const {
   constexpr std::int64_t kBytesBetweenTrials = 1 << 20;

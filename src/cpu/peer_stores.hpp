@@ -11,9 +11,6 @@
 
 namespace symra::detail {
 
-/// With ordinary stores, in the way that takes lines from another core's cache fastest.
-void copy_cached(std::byte* target, const std::byte* source, std::size_t bytes);
-
 class PeerStores {
  public:
   /// Below this the fence after streaming stores costs more than they can save.

@@ -134,22 +134,25 @@ void reduce(ReduceOp op, const std::byte* const* sources, int count, Span span, 
   reduce_units<T, T>(op, sources, count, span, target, done);
 }
 
-void stream_bytes(std::byte* target, const std::byte* source, std::size_t bytes) {
+template <bool kStreams>
+void copy_lines(std::byte* target, const std::byte* source, std::size_t bytes) {
   constexpr std::size_t kLine = 64;
   const hn::CappedTag<std::uint8_t, kLine> tag;
   std::size_t done = smaller((0 - address_of(target)) % kLine, bytes);
-  std::memcpy(target, source, done);
+  if (done != 0) std::memcpy(target, source, done);
   for (; done + kLine <= bytes; done += kLine) {
     for (std::size_t at = done; at < done + kLine; at += hn::Lanes(tag)) {
-      hn::Stream(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(source + at)), tag,
-                 reinterpret_cast<std::uint8_t*>(target + at));
+      const auto vector = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(source + at));
+      auto* to = reinterpret_cast<std::uint8_t*>(target + at);
+      kStreams ? hn::Stream(vector, tag, to) : hn::Store(vector, tag, to);
     }
   }
-  std::memcpy(target + done, source + done, bytes - done);
+  if (done != bytes) std::memcpy(target + done, source + done, bytes - done);
 }
 
 VectorCode make_vector_code() {
-  VectorCode code{hwy::TargetName(HWY_TARGET), stream_bytes, [] { hwy::FlushStream(); }, {}};
+  VectorCode code{
+      hwy::TargetName(HWY_TARGET), copy_lines<false>, copy_lines<true>, [] { hwy::FlushStream(); }, {}};
   for (std::size_t type = 0; type < std::size(code.reduce); ++type) {
     code.reduce[type] = visit(static_cast<DataType>(type), [](auto zero) { return &reduce<decltype(zero)>; });
   }

@@ -13,6 +13,7 @@ struct VectorCode {
                           std::byte* target);
 
   const char* name;
+  void (*copy)(std::byte* target, const std::byte* source, std::size_t bytes);
   /// Copies with stores that bypass the cache. Only finish_streaming() orders them.
   void (*stream_copy)(std::byte* target, const std::byte* source, std::size_t bytes);
   void (*finish_streaming)();

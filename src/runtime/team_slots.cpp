@@ -31,7 +31,7 @@ std::size_t slot_offset(int places, WorkspaceLayout layout, int place, int slot)
 }  // namespace
 
 WorkspaceLayout WorkspaceLayout::for_cpu(int places, int lanes) {
-  return lay_out(places, lanes, 4096, std::size_t{128} << 10, 0);
+  return lay_out(places, lanes, 4096, std::size_t{128} << 10, kCpuRingBytes);
 }
 
 WorkspaceLayout WorkspaceLayout::for_cuda(int places, int lanes) {

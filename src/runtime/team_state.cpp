@@ -67,8 +67,10 @@ TeamView TeamState::describe_workspaces(TeamHeader& header, TeamHeader* address,
   const Window& heap = context_->heap(HeapKind::device).window();
   const HostMap& hosts = context_->hosts();
   const int members = static_cast<int>(neighbours_.size());
-  for (unsigned lane = 0; lane < layout.geometry.lanes; ++lane)
+  for (unsigned lane = 0; lane < layout.geometry.lanes; ++lane) {
     header.cursors[lane].value = first_piece_ << 2;
+    header.cursors[lane].swapped_cells = 0;
+  }
   for (int rank = 0; rank < members; ++rank) {
     const int pe = neighbours_[rank].pe;
     const auto distance = static_cast<std::ptrdiff_t>(heap.stride) * (hosts.place_of(pe) - hosts.place());

@@ -190,6 +190,32 @@ TEST(CollectiveCalls, ManyPiecesOfEveryKind) {
   });
 }
 
+TEST(CollectiveCalls, PairsTradeManyPiecesAtEveryPlacement) {
+  on_pes(2, [](Instance& instance) {
+    constexpr std::size_t kCount = 100'003;
+    const Checker checker(instance, 2 * 2 * kCount);
+    std::uint64_t seed = 0;
+    for (int kind = 0; kind < kKinds; ++kind) {
+      for (int placement = 0; placement < kPlacements; ++placement) {
+        checker.run(instance.world(),
+                    {Kind(kind), kCount, Placement(placement), DataType::bf16, ReduceOp::sum, ++seed});
+      }
+    }
+  });
+}
+
+TEST(CollectiveCalls, OutputsLargerThanTheCacheAreRight) {
+  if (rounds(100) < 100 && !on_cuda()) GTEST_SKIP() << "too slow in this build";
+  on_pes(2, [](Instance& instance) {
+    constexpr std::size_t kCount = 1'600'003;
+    const Checker checker(instance, 2 * 8 * kCount);
+    for (const Kind kind : {Kind::allreduce, Kind::all_to_all, Kind::broadcast}) {
+      for (const Placement placement : {Placement::mixed, Placement::shifted})
+        checker.run(instance.world(), {kind, kCount, placement, DataType::i64, ReduceOp::max, 1});
+    }
+  });
+}
+
 TEST(CollectiveCalls, TakeStructsAndPlainHostMemory) {
   struct Record {
     char tag[3];

@@ -70,8 +70,9 @@ SYMRA_INLINE Reach collect_offers(Lane<G>& lane, const Routes& routes) {
 /// Each member reduces its share of everyone's input and writes it to every output that wants it.
 template <Group G, class Engine>
 SYMRA_INLINE void reduce_directly(Lane<G>& lane, const Engine& engine, const Routes& routes) {
-  Operands operands{lane.scratch.sources,     lane.size(), lane.scratch.targets, 1,
-                    {0, routes.part_bytes()}, true,        lane.slice(),         routes.slices()};
+  Operands operands{lane.scratch.sources, lane.size(), lane.scratch.targets, 1, {0, routes.part_bytes()}};
+  operands.slice = lane.slice();
+  operands.slices = routes.slices();
   if (routes.operation() != Operation::reduce_scatter)
     operands.span = operands.span.share(lane.rank(), lane.size());
   if (routes.operation() == Operation::allreduce) operands.target_count = lane.size();

@@ -121,8 +121,10 @@ SYMRA_COLD void fan_out_on_gpu(G group, Operands operands) {
 /// T is the element type of a reduction, and irrelevant to the other collectives.
 template <Number T>
 struct GpuEngine {
+  template <Group G>
+  using Slots = AlternatingSlots<G>;
+
   SYMRA_INLINE static bool has_distant_readers() { return false; }
-  SYMRA_INLINE static std::size_t piece_bytes(std::size_t room) { return room; }
 
   template <Group G>
   SYMRA_INLINE void copy(const G& group, std::byte* target, const std::byte* source,

@@ -88,7 +88,9 @@ class Lane {
   }
   [[nodiscard]] SYMRA_INLINE int slice() const { return assignment_.slice; }
   [[nodiscard]] SYMRA_INLINE std::uint64_t piece() const { return piece_; }
+  [[nodiscard]] SYMRA_INLINE const Call& call() const { return call_; }
   [[nodiscard]] SYMRA_INLINE Digest digest() const { return digest_; }
+  [[nodiscard]] SYMRA_INLINE LaneCursor& memory() const { return team.header->cursors[assignment_.lane]; }
   SYMRA_INLINE void next_piece() { ++piece_; }
 
   [[nodiscard]] SYMRA_INLINE Mailbox& mailbox(int sender, int receiver) const {
@@ -153,7 +155,6 @@ class Lane {
   SYMRA_INLINE void follow_previous_kernel() const {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-
 #endif
 #ifdef __CUDA_ARCH__
     if (assignment_.first_word != nullptr)
@@ -171,9 +172,7 @@ class Lane {
 #endif
   }
 
-  [[nodiscard]] SYMRA_INLINE std::uint64_t* cursor() const {
-    return &team.header->cursors[assignment_.lane].value;
-  }
+  [[nodiscard]] SYMRA_INLINE std::uint64_t* cursor() const { return &memory().value; }
   [[nodiscard]] SYMRA_INLINE std::uint64_t header_round() const { return (2 * piece_) - 1; }
 
   /// Where each pair has its own count, the digest carries that pair's.

@@ -103,6 +103,7 @@ struct Operands {
   int target_count;
   Span span;
   bool first_is_own = true;  ///< The first target is this PE's output. The others are for peers to read.
+  bool is_staged = false;    ///< Those others are staging slots.
   /// Several lanes may be given the same span. The engine then divides it as suits its memory.
   int slice = 0;
   int slices = 1;

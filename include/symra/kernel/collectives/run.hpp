@@ -33,6 +33,9 @@ SYMRA_INLINE bool follow_plan(Lane<G>& lane, const Engine& engine, const Work& w
     }
   }
   const Wire wire(lane, engine, plan);
+  if constexpr (requires { wire.trade(routes); }) {
+    if (wire.is_long_trade()) return wire.trade(routes);
+  }
   if constexpr (kFamily == Family::moves) {
     return move_over_wire(lane, engine, wire, routes);
   } else {

@@ -1,8 +1,8 @@
 // The two ways in which a piece travels when the buffers cannot be used in place. They share one interface:
 //
-//   send()...  exchange()  receive()... or reduce()  finish()
+//   send()...  announce()  await()  receive()... or reduce()  finish()
 //
-// An Engine supplies the back end's copy(), publish(), fan_out(), reduce() and reduce_words().
+// An Engine supplies the back end's copy(), publish(), fan_out(), reduce() and reduce_words(), and its Slots.
 #pragma once
 
 #include "symra/kernel/collectives/routes.hpp"
@@ -10,50 +10,53 @@
 
 namespace symra::detail {
 
-/// The sender copies into its own staging slot, and receivers read it there once it is announced.
-/// A tiny piece goes into the receiver's mailbox instead, and so arrives in the same cache line as its flag.
+/// Two slots in the sender's lane, which pieces use in turn.
+template <Group G>
+class AlternatingSlots {
+ public:
+  SYMRA_INLINE AlternatingSlots(const Lane<G>& lane, const Plan& /*plan*/) : lane_(lane) {}
+
+  SYMRA_INLINE std::size_t set_split(bool split) {
+    const Geometry& geometry = lane_.team.geometry;
+    pitch_ = split ? geometry.staging_capacity : 0;
+    return split ? geometry.staging_capacity : geometry.staging_slot_bytes;
+  }
+
+  [[nodiscard]] SYMRA_INLINE std::byte* at(int sender, int receiver, std::uint64_t piece) const {
+    const Geometry& geometry = lane_.team.geometry;
+    return lane_.scratch.lanes[sender] + geometry.staging_offset + (piece % 2 * geometry.staging_slot_bytes) +
+           (static_cast<std::size_t>(larger(receiver, 0)) * pitch_);
+  }
+
+  SYMRA_INLINE void finish_piece() const {}
+
+ private:
+  const Lane<G>& lane_;
+  std::uint32_t pitch_ = 0;
+};
+
+/// The sender copies into a staging slot, and receivers read it there once it is announced.
 template <Group G, class Engine>
 class StagingWire {
  public:
   SYMRA_INLINE StagingWire(Lane<G>& lane, const Engine& engine, const Plan& plan)
-      : lane_(lane), engine_(engine), in_mailbox_(!kOnGpu && plan.wire == WireKind::mailbox) {}
+      : lane_(lane), engine_(engine), slots_(lane, plan) {}
 
   /// Says whether the next pieces differ by receiver, and returns how many bytes each may have.
-  SYMRA_INLINE std::size_t set_split(bool split) {
-    const Geometry& geometry = lane_.team.geometry;
-    pitch_ = split ? geometry.staging_capacity : 0;
-    return split ? geometry.staging_capacity : engine_.piece_bytes(geometry.staging_slot_bytes);
-  }
+  SYMRA_INLINE std::size_t set_split(bool split) { return slots_.set_split(split); }
 
   SYMRA_INLINE void send(int audience, const std::byte* source, std::size_t bytes) {
-    sent_bytes_ = bytes;
-    if (audience != kEveryone || !in_mailbox_) {
-      engine_.publish(lane_.group, slot(lane_.rank(), audience, lane_.piece()), source, bytes);
-      return;
-    }
-    for (int distance = 1; distance < lane_.size(); ++distance) {
-      engine_.publish(lane_.group, slot(lane_.rank(), lane_.peer_at(distance), lane_.piece()), source, bytes);
-    }
+    engine_.publish(lane_.group, slots_.at(lane_.rank(), audience, lane_.piece()), source, bytes);
   }
 
   SYMRA_INLINE void announce() { lane_.announce_piece(Order::acquire_release); }
 
   [[nodiscard]] SYMRA_INLINE bool await() {
-    // A short piece costs its latency, not its bandwidth. So a CPU fetches the peers' while it polls for
-    // their flags, and claims its own next slot as soon as that is free.
-    constexpr std::size_t kFetchedUpTo = 256;
-    constexpr std::size_t kClaimedUpTo = 1024;
-    const std::size_t bytes = kOnGpu || in_mailbox_ ? 0 : sent_bytes_;
-    for (int distance = 1; distance < lane_.size() && bytes != 0 && bytes <= kFetchedUpTo; ++distance) {
-      prefetch<false>(slot(lane_.peer_at(distance), lane_.rank(), lane_.piece()), bytes);
-    }
-    if (!lane_.group.all(lane_.await_piece(Order::acquire_release))) return false;
-    if (bytes <= kClaimedUpTo) prefetch<true>(slot(lane_.rank(), lane_.peer_at(1), lane_.piece() + 1), bytes);
-    return true;
+    return lane_.group.all(lane_.await_piece(Order::acquire_release));
   }
 
   SYMRA_INLINE void receive(int sender, std::byte* target, std::size_t bytes) {
-    engine_.copy(lane_.group, target, slot(sender, lane_.rank(), lane_.piece()), bytes);
+    engine_.copy(lane_.group, target, slots_.at(sender, lane_.rank(), lane_.piece()), bytes);
   }
 
   /// Reduces everyone's piece into `target`, unless that is null, and sends the result as the next piece.
@@ -61,37 +64,30 @@ class StagingWire {
     LaneScratch& scratch = lane_.scratch;
     for (const std::size_t sender : lane_.duties(lane_.size())) {
       const bool is_own = static_cast<int>(sender) == lane_.rank();
-      scratch.sources[sender] = is_own ? own : slot(static_cast<int>(sender), lane_.rank(), lane_.piece());
+      scratch.sources[sender] =
+          is_own ? own : slots_.at(static_cast<int>(sender), lane_.rank(), lane_.piece());
     }
     const int outputs = target != nullptr ? 1 : 0;
     if (lane_.group.is_leader()) {
       scratch.targets[0] = target;
-      scratch.targets[outputs] = slot(lane_.rank(), 0, lane_.piece() + 1);
+      scratch.targets[outputs] = slots_.at(lane_.rank(), kEveryone, lane_.piece() + 1);
     }
     lane_.group.sync();
     const int targets = outputs + (forward_to != kNobody ? 1 : 0);
     engine_.reduce(lane_.group,
-                   {scratch.sources, lane_.size(), scratch.targets, targets, {0, bytes}, outputs == 1});
+                   {scratch.sources, lane_.size(), scratch.targets, targets, {0, bytes}, outputs == 1, true});
   }
 
   [[nodiscard]] SYMRA_INLINE bool finish() {
+    slots_.finish_piece();
     lane_.next_piece();
     return true;
   }
 
- private:
-  [[nodiscard]] SYMRA_INLINE std::byte* slot(int sender, int receiver, std::uint64_t piece) const {
-    if (in_mailbox_) return reinterpret_cast<std::byte*>(lane_.mailbox(sender, receiver).notes);
-    const Geometry& geometry = lane_.team.geometry;
-    return lane_.scratch.lanes[sender] + geometry.staging_offset + (piece % 2 * geometry.staging_slot_bytes) +
-           (static_cast<std::size_t>(larger(receiver, 0)) * pitch_);
-  }
-
+ protected:
   Lane<G>& lane_;
   const Engine& engine_;
-  const bool in_mailbox_;
-  std::uint32_t pitch_ = 0;
-  std::size_t sent_bytes_ = 0;
+  typename Engine::template Slots<G> slots_;
 };
 
 /// The sender writes flagged packets into the receiver's memory, and each thread takes its own as they come.

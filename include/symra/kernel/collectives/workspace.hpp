@@ -40,12 +40,16 @@ using LaneScratch = LaneScratchFor<kOnGpu ? kMaxCudaPes : kMaxPes>;
 /// On CUDA a lane ends with scratch for warps and threads, which cannot claim a block's shared memory.
 inline constexpr std::size_t kGpuLaneScratchBytes = round_up(sizeof(LaneScratchFor<kMaxCudaPes>), 1024);
 
+/// On the CPU a lane ends with a ring for pieces that travel one way.
+inline constexpr std::size_t kCpuRingBytes = 1 << 20;
+
 struct alignas(64) LaneCursor {
   static constexpr std::uint64_t kInUse = 1;
 
   /// The last finished piece << 2 | the parity of the last call << 1, or kInUse during a call. A call that
   /// fails leaves it in use, so a PE that has fallen out of step never announces anything again.
   std::uint64_t value;
+  std::uint64_t swapped_cells;  ///< On the CPU, a bit for each length of traded cell. All members' are equal.
   /// The CPU engine's memory of which kind of store serves this lane's peers best.
   std::int64_t bytes_until_trial;
   int streaming_score;

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "symra/kernel/detail/host_copy.hpp"
 #include "symra/kernel/group.hpp"
 
 namespace symra::detail {
@@ -64,7 +65,7 @@ SYMRA_INLINE void copy(const G& group, void* target, const void* source, std::si
     }
   } else {
     const Span mine = Group<G> ? Span{0, bytes} : Span{0, bytes}.share(group.rank(), group.size());
-    if (mine.bytes != 0) memmove(to + mine.offset, from + mine.offset, mine.bytes);
+    if (mine.bytes != 0) copy_on_host(to + mine.offset, from + mine.offset, mine.bytes);
   }
 }
 
@@ -104,7 +105,7 @@ SYMRA_HD void copy_2d(const G& group, void* target, const void* source, const Sh
     case 16: copy_2d_in<Vector>(group, to, from, bytes); break;
     default:
       for (const std::size_t row : group.indices(bytes.rows)) {
-        memcpy(to + (row * bytes.target_pitch), from + (row * bytes.source_pitch), bytes.columns);
+        copy_on_host(to + (row * bytes.target_pitch), from + (row * bytes.source_pitch), bytes.columns);
       }
   }
 }
