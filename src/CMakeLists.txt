@@ -11,6 +11,7 @@ add_library(symra SHARED
   cpu/long_trade.cpp
   cpu/peer_stores.cpp
   cpu/queue.cpp
+  cpu/ring_copier.cpp
   cpu/shared_memory.cpp
   cpu/vector_code.cpp
   cpu/worker.cpp

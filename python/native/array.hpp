@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -55,6 +56,10 @@ class Array {
   /// The bytes from one element to the next along an axis.
   [[nodiscard]] std::int64_t step(std::size_t axis) const { return tensor_.strides[axis] * stride_bytes_; }
   [[nodiscard]] bool is_packed() const;
+  /// Both must be packed.
+  [[nodiscard]] bool overlaps(const Array& other) const {
+    return std::max(data(), other.data()) < std::min(data() + bytes(), other.data() + other.bytes());
+  }
 
  private:
   [[nodiscard]] std::size_t dimensions() const { return tensor_.ndim; }

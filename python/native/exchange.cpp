@@ -6,11 +6,6 @@
 namespace symra::python {
 namespace {
 
-bool overlap(const Array& first, const Array& second) {
-  return std::max(first.data(), second.data()) <
-         std::min(first.data() + first.bytes(), second.data() + second.bytes());
-}
-
 /// Sends inputs[r] to rank r and receives outputs[r] from it. None stands for an empty part.
 class Exchange : Call {
  public:
@@ -62,7 +57,7 @@ class Exchange : Call {
   [[nodiscard]] bool is_overwritten(int to) const {
     for (int from = 0; from < size_; ++from) {
       const bool harmless = from == own_ && (to != own_ || outputs_[own_].data() == inputs_[own_].data());
-      if (!harmless && overlap(outputs_[from], inputs_[to])) return true;
+      if (!harmless && outputs_[from].overlaps(inputs_[to])) return true;
     }
     return false;
   }

@@ -9,10 +9,10 @@
 namespace symra::python {
 namespace {
 
-/// Keeps a PE's rings within 4 MiB up to 64 PEs.
+/// A ring is fastest if it outgrows a core's own cache, but a PE's rings stay within 4 MiB up to 64 PEs.
 std::size_t piece_bytes_for(int pe_count) {
   constexpr std::size_t kKibibyte = 1024;
-  return std::clamp(std::bit_floor(256 * kKibibyte / pe_count), 4 * kKibibyte, 32 * kKibibyte);
+  return std::clamp(std::bit_floor(256 * kKibibyte / pe_count), 4 * kKibibyte, 64 * kKibibyte);
 }
 
 }  // namespace
@@ -24,7 +24,9 @@ Messenger::Messenger(const Instance& instance)
       slots_(instance.allocate<std::byte>((kLineBytes + piece_bytes_) * kSlots * instance.pe_count())),
       words_(instance.allocate<std::uint64_t>(kWordsPerLine * instance.pe_count())),
       seen_(words_.size()),
-      peers_(instance.pe_count()) {}
+      peers_(instance.pe_count()) {
+  for (int pe = 0; pe < instance.pe_count(); ++pe) peers_[pe].is_mapped = instance.reaches(pe, Link::mapped);
+}
 
 Messenger::~Messenger() {
   {
@@ -137,6 +139,18 @@ bool Messenger::advance() {
   return moved;
 }
 
+void Messenger::put_piece(int pe, std::byte* target, const std::byte* source, std::size_t bytes) {
+  Peer& peer = peers_[pe];
+  std::uint64_t* word = &words_[pe_ * kWordsPerLine];
+  if (peer.is_mapped && bytes != 0) {
+    peer.copier.fill(instance_.peer_pointer(target, pe), source, bytes);
+    instance_.signal(word, peer.counts(), SignalOp::set, pe);
+  } else {
+    instance_.put_signal(target, source, bytes, word, peer.counts(), SignalOp::set, pe);
+  }
+  instance_.fence();
+}
+
 bool Messenger::send_piece(int pe, std::uint32_t taken_there) {
   Peer& peer = peers_[pe];
   if (peer.sends.empty() || peer.sent - taken_there == kSlots) return false;
@@ -148,9 +162,7 @@ bool Messenger::send_piece(int pe, std::uint32_t taken_there) {
     instance_.fence();
   }
   const std::size_t bytes = std::min(piece_bytes_, message.bytes - peer.moved);
-  instance_.put_signal(target + kLineBytes, message.data + peer.moved, bytes, &words_[pe_ * kWordsPerLine],
-                       peer.counts(), SignalOp::set, pe);
-  instance_.fence();
+  put_piece(pe, target + kLineBytes, message.data + peer.moved, bytes);
   peer.moved += bytes;
   if (peer.moved == message.bytes) {
     peer.moved = 0;
@@ -184,8 +196,8 @@ bool Messenger::take_piece(int pe, std::uint32_t sent_here) {
   source += kLineBytes;
   if (arrival->claimant == nullptr) {
     arrival->held.insert(arrival->held.end(), source, source + bytes);
-  } else if (arrival->claimant->bytes == arrival->header.bytes) {
-    std::copy_n(source, bytes, arrival->claimant->data + arrival->moved);
+  } else if (bytes != 0 && arrival->claimant->bytes == arrival->header.bytes) {
+    detail::RingCopier::drain(arrival->claimant->data + arrival->moved, source, bytes, arrival->header.bytes);
   }
   arrival->moved += bytes;
   instance_.signal(&words_[pe_ * kWordsPerLine], peer.counts(), SignalOp::set, pe);

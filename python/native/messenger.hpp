@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "cpu/ring_copier.hpp"
 #include "symra/instance.hpp"
 
 namespace symra::python {
@@ -68,6 +69,8 @@ class Messenger {
   };
   using Arrivals = std::list<Arrival>;
   struct Peer {
+    detail::RingCopier copier;
+    bool is_mapped = false;
     std::uint32_t sent = 0;
     std::uint32_t taken = 0;
     std::deque<Message*> sends;
@@ -86,6 +89,7 @@ class Messenger {
 
   /// Returns whether anything has moved.
   bool advance();
+  void put_piece(int pe, std::byte* target, const std::byte* source, std::size_t bytes);
   bool send_piece(int pe, std::uint32_t taken_there);
   bool take_piece(int pe, std::uint32_t sent_here);
   void claim(Arrivals::iterator arrival, Message& message);

@@ -1,4 +1,6 @@
 // Teams and their collectives.
+#include <algorithm>
+
 #include "bindings.hpp"
 
 namespace symra::python {
@@ -131,6 +133,21 @@ void all_gather(const TeamHandle& handle, nb::handle output, nb::handle input, c
   });
 }
 
+/// Whether every part of every member has one length, for which the library has a faster way. A member knows
+/// only its own parts, so all ask, where that costs next to nothing.
+bool are_all_equal(const Team& team, std::span<const std::size_t> received,
+                   std::span<const std::size_t> sent) {
+  if (!team.is_mapped()) return false;
+  constexpr std::size_t kVarious = SIZE_MAX;
+  const auto are_all = [](auto& lengths, std::size_t length) {
+    return std::ranges::count(lengths, length) == std::ssize(lengths);
+  };
+  const std::size_t own = are_all(received, sent[0]) && are_all(sent, sent[0]) ? sent[0] : kVarious;
+  std::vector<std::size_t> lengths(team.size(), own);
+  team.all_to_all(lengths.data(), lengths.data(), 1);
+  return own != kVarious && are_all(lengths, own);
+}
+
 void all_to_all(const TeamHandle& handle, nb::handle output, nb::handle input, const Counts& receive_counts,
                 const Counts& send_counts) {
   Collective call(handle, "all_to_all");
@@ -144,8 +161,17 @@ void all_to_all(const TeamHandle& handle, nb::handle output, nb::handle input, c
   }
   const std::vector<std::size_t> received = call.parts_of(call.output, receive_counts, "output");
   const std::vector<std::size_t> sent = call.parts_of(call.input, send_counts, "input");
+  // The library would refuse these only after the peers have been asked.
+  if (received[call.team.rank()] != sent[call.team.rank()])
+    call.refuse("the part that this member sends to itself has two different lengths");
+  if (call.input.overlaps(call.output) && (call.input.data() != call.output.data() || received != sent))
+    call.input = Array::copied(input.is_none() ? output : input, Use::read, "all_to_all", "input");
   call.finish([&](OnStream on) {
-    call.team.all_to_all(call.output.data(), received, call.input.data(), sent, call.type, on);
+    if (on.stream == nullptr && are_all_equal(call.team, received, sent)) {
+      call.team.all_to_all(call.output.data(), call.input.data(), sent[0], call.type);
+    } else {
+      call.team.all_to_all(call.output.data(), received, call.input.data(), sent, call.type, on);
+    }
   });
 }
 

@@ -94,6 +94,18 @@ def test_unequal_parts(instance, dtype):
     assert_array_equal(output, np.concatenate(parts))
 
 
+@pytest.mark.pes(2)
+def test_parts_that_are_equal_on_only_one_member(instance):
+    counts = [[2, 2], [2, 1]][instance.pe]
+    array = 10 * instance.pe + np.arange(sum(counts))
+    instance.world.all_to_all(array, None, counts, counts)
+    assert array.tolist() == [[0, 1, 10, 11], [2, 3, 12]][instance.pe]
+
+    array = 10 * instance.pe + np.arange(3)
+    instance.world.all_to_all(array[1:], array[:2], [1, 1], [1, 1])
+    assert array[1:].tolist() == [instance.pe, 10 + instance.pe]
+
+
 def test_arrays_of_other_libraries(instance):
     class Foreign:
         def __init__(self, array):
@@ -150,6 +162,7 @@ def test_bad_arguments_on_one_pe_leave_the_team_usable(instance):
         (ValueError, "has 5 elements, but must have 8", lambda: team.reduce_scatter(four, five)),
         (ValueError, "do not divide", lambda: team.all_to_all(five)),
         (ValueError, "must have 3", lambda: team.all_to_all(four, five, [1, 2], [1, 4])),
+        (ValueError, "two different lengths", lambda: team.all_to_all(four, five, [2, 2], [1, 4])),
         (ValueError, "3 counts", lambda: team.all_gather(five, four, [4, 1, 0])),
         (ValueError, "more than the output holds", lambda: team.all_gather(five, four, [2**64 - 1, 6])),
         (ValueError, "root 2 is out of range", lambda: team.broadcast(four, root=2)),

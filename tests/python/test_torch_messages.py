@@ -11,7 +11,7 @@ import symra
 
 pytestmark = pytest.mark.pes(2)
 
-LONG = 400_001  # several times a ring
+LONG = 600_001  # more than twice a ring
 
 
 def pattern(count, seed):
@@ -19,13 +19,23 @@ def pattern(count, seed):
 
 
 def test_any_length_and_layout_arrives(rank):
-    for count in (0, 1, 8191, 8192, 8193, LONG):
+    for count in (0, 1, 16383, 16384, 16385, LONG):
         if rank == 0:
             dist.send(pattern(2 * count, 1)[::2], 1)
         else:
             target = torch.zeros(count, 2, dtype=torch.int32)
             assert dist.recv(target[:, 1], 0) == 0
             assert torch.equal(target[:, 1], pattern(2 * count, 1)[::2]) and not target[:, 0].any()
+
+
+def test_a_message_that_outgrows_the_cache_arrives(rank):
+    count = (13 << 18) + 1
+    if rank == 0:
+        dist.send(pattern(count, 1), 1)
+    else:
+        target = torch.zeros(count + 2, dtype=torch.int32)
+        dist.recv(target[1:-1], 0)
+        assert torch.equal(target[1:-1], pattern(count, 1)) and target[0] == target[-1] == 0
 
 
 @pytest.mark.pes(3)
