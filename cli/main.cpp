@@ -1,13 +1,11 @@
 // The `symra` command. Each subcommand registers its options and a callback that sets the exit status.
-#include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
-#include <cstdio>
 #include <exception>
 
 #include "info/command.hpp"
 #include "matmul/command.hpp"
 #include "perf/command.hpp"
+#include "run/children.hpp"
 #include "run/command.hpp"
 #include "symra/error.hpp"
 #include "symra/info.hpp"
@@ -37,11 +35,6 @@ int dispatch(int argc, char** argv) {
   return exit_status;
 }
 
-int report(const std::exception& error, int exit_status) {
-  std::fputs(fmt::format("symra: {}\n", error.what()).c_str(), stderr);
-  return exit_status;
-}
-
 }  // namespace
 }  // namespace symra::cli
 
@@ -50,8 +43,10 @@ int main(int argc, char** argv) {
   try {
     return dispatch(argc, argv);
   } catch (const symra::Error& error) {
-    return report(error, error.code() == symra::ErrorCode::invalid_setting ? kBadUsage : kFailure);
+    report(error.what());
+    return error.code() == symra::ErrorCode::invalid_setting ? kBadUsage : kFailure;
   } catch (const std::exception& error) {
-    return report(error, kFailure);
+    report(error.what());
+    return kFailure;
   }
 }

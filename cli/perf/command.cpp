@@ -130,9 +130,6 @@ void complete(perf::Sweep& sweep) {
         "--op", fmt::format("{} needs an integer --dtype, not {}", name_of(sweep.op), name_of(sweep.type)));
   }
   if (!std::isfinite(sweep.budget.seconds)) throw CLI::ValidationError("--seconds", "not a number");
-  if (!sweep.paths.csv.empty() && sweep.paths.csv == sweep.paths.json) {
-    throw CLI::ValidationError("--csv and --json name the same file");
-  }
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "symra/error.hpp"
 #include "symra/info.hpp"
 #include "symra/names.hpp"
 
@@ -184,7 +185,10 @@ std::string describe(const Traits& traits, const Path& path) {
 }
 
 Report::Report(ReportPaths paths)
-    : paths_(std::move(paths)), csv_(create(paths_.csv)), json_(create(paths_.json)) {}
+    : paths_(std::move(paths)), csv_(create(paths_.csv)), json_(create(paths_.json)) {
+  if (std::error_code no_file; std::filesystem::equivalent(paths_.csv, paths_.json, no_file))
+    throw Error(ErrorCode::invalid_setting, "--csv and --json name the same file");
+}
 
 void Report::add(const Record& record) {
   const std::vector<Cell> cells = cells_of(record);

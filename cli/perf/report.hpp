@@ -31,7 +31,7 @@ std::string describe(const Traits& traits, const Path& path);
 /// Prints records as they come, and saves them all at the end.
 class Report {
  public:
-  /// Throws if a file cannot be written. What it holds stays until save().
+  /// Throws if a file cannot be written, or the two are one. What it holds stays until save().
   explicit Report(ReportPaths paths);
 
   void add(const Record& record);

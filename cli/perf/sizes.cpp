@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "symra/error.hpp"
@@ -28,13 +27,10 @@ std::size_t parse_size(std::string_view text) {
 }
 
 std::uint16_t parse_factor(std::string_view text) {
-  std::uint16_t factor = 0;
-  const char* first = text.data();
-  const char* last = first + text.size();
-  if (std::from_chars(first, last, factor).ptr != last || factor < 2 || factor > 1024) {
+  const auto factor = detail::parse_quantity<std::uint16_t>(text);
+  if (!factor || !factor->unit.empty() || factor->number < 2 || factor->number > 1024)
     refuse(text, "is not a factor from 2 to 1024");
-  }
-  return factor;
+  return factor->number;
 }
 
 }  // namespace

@@ -154,7 +154,7 @@ TEST_F(Perf, NamesWhatIsWrongWithAnOption) {
       {"--rounds 0", "--rounds"},
       {"--seconds nan", "--seconds"},
       {"--mps", "--pes"},
-      {"--csv a --json a", "same"},
+      {"--csv a --json ./a", "same"},
       {"ping-pong --link rdma", "rdma"},
       {"put --from kernel", "ping-pong"},
       {"--link copy", "put-bandwidth"},
