@@ -18,6 +18,7 @@ class WritePause {
 
  private:
   sigset_t signal_mask_{};
+  struct sigaction earlier_action_{};
 };
 
 }  // namespace symra::openshmem

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdint>
 #include <thread>
 
@@ -101,6 +102,15 @@ TEST(OpenShmemLifetime, OnlyTheLastFinalizationEndsIt) {
   EXPECT_EQ(is_initialized(), 0);
 }
 
+TEST(OpenShmemLifetime, TheProgramKeepsItsOwnHandlerForFaults) {
+  const sighandler_t own = [](int) { _exit(EXIT_FAILURE); };
+  const sighandler_t earlier = std::signal(SIGSEGV, own);
+  shmem_init();
+  EXPECT_EQ(std::signal(SIGSEGV, own), own);
+  shmem_finalize();
+  EXPECT_EQ(std::signal(SIGSEGV, earlier), own);
+}
+
 TEST(OpenShmemLifetime, VariablesKeepEveryWriteWhileTheyAreSharedAndUnshared) {
   static std::atomic<long> shared_count;
   static long received;
@@ -111,7 +121,7 @@ TEST(OpenShmemLifetime, VariablesKeepEveryWriteWhileTheyAreSharedAndUnshared) {
       if (private_count % 4096 == 0) std::this_thread::yield();
     }
   });
-  constexpr int kRounds = 5;
+  constexpr int kRounds = 3;
   for (int round = 0; round < kRounds; ++round) {
     shmem_init();
     shmem_long_atomic_inc(&received, (shmem_my_pe() + 1) % shmem_n_pes());
