@@ -1,6 +1,7 @@
 // The runtime's devices, streams and ordinary memory.
 #include "aclshmem/device.hpp"
 
+#include <cstring>
 #include <mutex>
 
 #include "aclshmem/logging.hpp"
@@ -177,9 +178,10 @@ aclError aclrtMemcpyAsync(void* dest, size_t dest_bytes, const void* source, siz
 aclError aclrtMemset(void* dest, size_t dest_bytes, int32_t value, size_t bytes) {
   return runtime_code_from(__func__, [&] {
     check_fit(bytes, dest_bytes);
+    const Instance& device = current_device();
+    if (device.device() == Device::cpu && dest != nullptr) return (void)std::memset(dest, value, bytes);
     // The C++ API has no fill, so the filled part doubles with each copy.
     const std::vector<std::byte> seed(std::min<std::size_t>(bytes, 4096), static_cast<std::byte>(value));
-    const Instance& device = current_device();
     device.copy(as_bytes(dest), seed.data(), seed.size());
     for (std::size_t done = seed.size(); done < bytes; done *= 2)
       device.copy(as_bytes(dest) + done, as_bytes(dest), std::min(done, bytes - done));

@@ -25,7 +25,7 @@ void* allocate(const char* name, std::size_t bytes, aclshmem_mem_type_t kind,
 
 void release(const char* name, void* block) {
   if (block == nullptr || shmem::is_exiting()) return;
-  code_from(name, [&] {
+  guarded(Call{{name}}, [&](const Instance&) {
     session().heaps.free(block);
     publish_heap();
     update_second_views();

@@ -9,6 +9,7 @@
 #include "aclshmem/session.hpp"
 #include "base/log.hpp"
 #include "base/posix.hpp"
+#include "shmem/environment.hpp"
 #include "symra/names.hpp"
 
 namespace symra::aclshmem {

@@ -9,8 +9,12 @@ namespace {
 /// `result` may be in the GPU's memory. Without an instance, it is left as it is.
 template <class R>
 __attribute__((noinline)) void store_result(R* result, R value, const char* name) {
-  if (current.session != nullptr)
-    code_from(name, [&] { Call::instance().copy(&required(result, "result"), &value, 1); });
+  if (current.session == nullptr) return;
+  code_from(name, [&] {
+    R& place = required(result, "result");
+    if (Call::instance().device() != Device::cpu) return Call::instance().copy(&place, &value, 1);
+    place = value;
+  });
 }
 
 }  // namespace

@@ -5,22 +5,17 @@
 #include <cstring>
 
 #include "aclshmem/session.hpp"
-#include "base/text.hpp"
+#include "shmem/environment.hpp"
 
 namespace symra::aclshmem {
 namespace {
-
-std::optional<int> parse_number(std::string_view text) {
-  const auto number = detail::parse_quantity<int>(text);
-  return number && number->unit.empty() && number->number >= 0 ? std::optional(number->number) : std::nullopt;
-}
 
 void fill(aclshmem_prof_pe_t& profile, const Instance& instance) {
   constexpr std::uint64_t kNanosecondsPerCycle = 20;
   std::memset(&profile, 0, sizeof profile);
   profile.pe_id = profiled_pe();
   for (const RegionTotal& total : instance.profiler().totals()) {
-    const std::optional<int> frame = parse_number(total.region);
+    const std::optional<int> frame = shmem::parse_natural<int>(total.region);
     if (!frame || *frame >= ACLSHMEM_CYCLE_PROF_FRAME_CNT || total.block >= ACLSHMEM_CYCLE_PROF_MAX_BLOCK)
       continue;
     aclshmem_prof_block_t& block = profile.block_prof[total.block];
@@ -38,7 +33,7 @@ void print_profile(const Instance& instance) {
 int profiled_pe() {
   const std::optional<std::string> text = shmem::read_variable("SHMEM_CYCLE_PROF_PE");
   if (!text) return -1;
-  if (const std::optional<int> pe = parse_number(*text)) return *pe;
+  if (const std::optional<int> pe = shmem::parse_natural<int>(*text)) return *pe;
   fail(ErrorCode::invalid_setting, "SHMEM_CYCLE_PROF_PE: \"{}\" is not the number of a PE", *text);
 }
 

@@ -57,6 +57,7 @@ struct Call : shmem::CallSite {
   [[nodiscard]] __attribute__((always_inline)) T* find(T* address, std::size_t length, int pe) const {
     return current.heap.find(address, length, pe);
   }
+  static int mapped_pe() { return static_cast<int>(current.heap.first_pe); }
   static int instance_pe(int pe) { return pe; }
   /// The link of the first engine that the program asked for, where that is not the usual one.
   static std::optional<Link> link_to(int pe);

@@ -10,7 +10,7 @@ using shmem::as_bytes;
 
 template <class Body>
 void enqueue(const char* name, aclrtStream handle, Body body) {
-  code_from(name, [&] { body(Call::instance(), aclshmem::stream(handle)); });
+  guarded(Call{{name}}, [&](const Instance& own) { body(own, aclshmem::stream(handle)); });
 }
 
 /// A barrier completes the puts before it, on any link.

@@ -26,22 +26,19 @@ std::string to_text(const char* text, std::size_t bytes) {
   return text != nullptr ? std::string(text, strnlen(text, bytes)) : "";
 }
 
-/// The parts that are not blank, without surrounding space.
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t first = 0, end = 0; first < text.size(); first = end + 1) {
-    end = std::min(text.find(separator, first), text.size());
-    if (const std::string_view part = detail::trim(text.substr(first, end - first)); !part.empty())
-      parts.push_back(part);
-  }
-  return parts;
+/// The items that are not blank, without surrounding space.
+std::vector<std::string_view> items_of(std::string_view list, char separator) {
+  std::vector<std::string_view> items = detail::split(list, separator);
+  std::ranges::transform(items, items.begin(), detail::trim);
+  std::erase(items, "");
+  return items;
 }
 
 std::map<std::string, std::string> parse_info(std::string_view text) {
   static constexpr std::string_view kNames[] = {"tlsCaPath", "tlsCaFile",  "tlsCert",    "tlsPk",
                                                 "tlsPkPwd",  "tlsCrlPath", "tlsCrlFile", "packagePath"};
   std::map<std::string, std::string> info;
-  for (const std::string_view pair : split(text, ';')) {
+  for (const std::string_view pair : items_of(text, ';')) {
     const std::size_t colon = pair.find(':');
     const std::string_view name = detail::trim(pair.substr(0, colon));
     // Without a colon the text may be part of a password, and so is not quoted.
@@ -63,7 +60,7 @@ std::string read_file(const std::filesystem::path& path) {
 /// The text of a list of files in one folder.
 std::string read_files(const std::filesystem::path& folder, std::string_view names) {
   std::string text;
-  for (const std::string_view name : split(names, ',')) text += read_file(folder / name) + '\n';
+  for (const std::string_view name : items_of(names, ',')) text += read_file(folder / name) + '\n';
   return text;
 }
 

@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <memory>
 #include <numeric>
 
 #include "shmem/transfers.hpp"
@@ -10,22 +13,246 @@
 namespace symra::openshmem {
 namespace {
 
+using detail::saturating_product;
 using shmem::as_bytes;
 
-bool overlap(const Arrays& arrays, std::size_t target_bytes, std::size_t source_bytes) {
-  const std::uintptr_t target = detail::address_of(arrays.target);
-  const std::uintptr_t source = detail::address_of(arrays.source);
-  return target_bytes != 0 && source_bytes != 0 &&
-         (target - source < source_bytes || source - target < target_bytes);
+/// A part for each member, on the stack. One collective of a team swaps them all, with no more meetings.
+class ShortExchange {
+ public:
+  static constexpr std::size_t kBytes = 4096;
+
+  static bool fits(const Members& members, std::size_t bytes) {
+    return bytes < kBytes && pitch_for(bytes) * members.size() <= kBytes;
+  }
+
+  ShortExchange(const Members& members, std::size_t bytes)
+      : members_(members), bytes_(bytes), pitch_(pitch_for(bytes)) {}
+
+  std::byte* operator[](int rank) { return parts_ + (rank * pitch_) + kHeadBytes; }
+
+  /// Each part is headed by its sender's token, so a member that disagrees is found by all.
+  void run(const char* call, std::int64_t detail = 0) {
+    const long token = Members::token_for(call, bytes_, detail);
+    for (int rank = 0; rank < members_.size(); ++rank)
+      std::memcpy(parts_ + (rank * pitch_), &token, sizeof token);
+    members_.team()->all_to_all(parts_, parts_, pitch_, DataType::u8);
+    for (int rank = 0; rank < members_.size(); ++rank) {
+      if (std::memcmp(parts_ + (rank * pitch_), &token, sizeof token) != 0)
+        members_.open(call, bytes_, detail);  // throws, and says how
+    }
+  }
+
+ private:
+  static constexpr std::size_t kHeadBytes = alignof(std::max_align_t);
+
+  static std::size_t pitch_for(std::size_t bytes) { return kHeadBytes + detail::round_up(bytes, kHeadBytes); }
+
+  const Members& members_;
+  std::size_t bytes_;
+  std::size_t pitch_;
+  alignas(64) std::byte parts_[kBytes];
+};
+
+bool overlap(const Extents& arrays) {
+  const std::uintptr_t distance = detail::address_of(arrays.target) - detail::address_of(arrays.source);
+  return arrays.target_bytes != 0 && arrays.source_bytes != 0 &&
+         (distance < arrays.source_bytes || -distance < arrays.target_bytes);
 }
 
-/// Runs `move(target, source)`, a team's collective that is in place if the source lies at `own_offset`.
-///
+/// Peers reach into the arrays, so unlike in the C++ API they must be symmetric.
+void check_arrays(const Members& members, const Extents& arrays, bool may_overlap) {
+  const auto check_symmetric = [](const void* array, std::size_t bytes, const char* name) {
+    if (bytes != 0 && !is_symmetric(array, bytes))
+      fail(ErrorCode::invalid_argument, "the {} bytes of {} at {} are not symmetric", bytes, name, array);
+  };
+  check_symmetric(arrays.target, arrays.target_bytes, "dest");
+  if (!Call::is_constant(arrays.source, arrays.source_bytes))
+    check_symmetric(arrays.source, arrays.source_bytes, "source");
+  if (!may_overlap && members.size() > 1 && overlap(arrays))
+    fail(ErrorCode::invalid_argument, "dest and source overlap");
+}
+
+/// Complete after a quiet or close().
+void pull(void* target, const void* source, std::size_t bytes, int pe, const char* call) {
+  shmem::on_get_nbi(target, source, bytes, pe, Call{{call}});
+}
+
+/// Whether the elements of one strided array all lie in the gaps of the other.
+bool interleave(const Arrays& arrays, const Shape2d& bytes) {
+  const std::size_t period = std::gcd(bytes.target_pitch, bytes.source_pitch);
+  const auto [low, high] =
+      std::minmax({detail::address_of(arrays.target), detail::address_of(arrays.source)});
+  const std::size_t shift = (high - low) % period;
+  return shift >= bytes.columns && period - shift >= bytes.columns;
+}
+
+/// Gets the members' sources back to back, each `bytes_of(rank)` long, and closes the call.
+void pull_all(const Members& members, std::byte* target, const void* source, auto bytes_of,
+              const char* call) {
+  for (int rank = 0; rank < members.size(); target += bytes_of(rank++))
+    pull(target, source, bytes_of(rank), members.pe_of(rank), call);
+  members.close();
+}
+
+/// Combines each `operand(rank)` in the order of the ranks, and calls `deliver(result, rank)` only after the
+/// last use of that rank's operand, so that the call may be in place. `room` holds two results.
+void fold_in_order(int size, std::size_t bytes, Fold* fold, Reach reach, std::byte* room, auto operand,
+                   auto deliver) {
+  const std::byte* total = operand(0);
+  for (int rank = 1; rank < size; ++rank) {
+    std::byte* next = room + (rank % 2 * bytes);
+    fold(next, total, operand(rank), bytes);
+    if (reach != Reach::all) deliver(reach == Reach::before_own ? total : next, rank);
+    total = next;
+  }
+  if (reach == Reach::all) {
+    for (int rank = 0; rank < size; ++rank) deliver(total, rank);
+  } else if (reach == Reach::up_to_own) {
+    deliver(operand(0), 0);
+  } else {
+    std::memset(room, 0, bytes);
+    deliver(room, 0);
+  }
+}
+
+/// Each member gets all the sources, and works out its own result.
+void reduce_short(const Members& members, const Arrays& arrays, Fold* fold, Reach reach, const char* call) {
+  ShortExchange operands(members, arrays.bytes);
+  if (members.team() != nullptr) {
+    for (int rank = 0; rank < members.size(); ++rank)
+      std::copy_n(as_bytes(arrays.source), arrays.bytes, operands[rank]);
+    operands.run(call);
+  } else {
+    members.open(call, arrays.bytes);
+    for (int rank = 0; rank < members.size(); ++rank)
+      pull(operands[rank], arrays.source, arrays.bytes, members.pe_of(rank), call);
+    members.close();
+  }
+  alignas(std::max_align_t) std::byte room[2 * ShortExchange::kBytes];
+  fold_in_order(
+      reach == Reach::all ? members.size() : members.rank() + 1, arrays.bytes, fold, reach, room,
+      [&](int rank) { return operands[rank]; },
+      [&](const std::byte* result, int rank) {
+        if (rank == members.rank()) std::copy_n(result, arrays.bytes, as_bytes(arrays.target));
+      });
+}
+
+/// Each member works out a share of every result. No other touches that share.
+void reduce_by_shares(const Members& members, const Arrays& arrays, Fold* fold, Reach reach,
+                      const char* call) {
+  constexpr std::size_t kRoomBytes = 256 << 10;  // It stays in the second-level cache.
+  const Instance& instance = Call::instance();
+  const int size = members.size();
+  const detail::Span share = detail::Span{0, arrays.bytes}.share(members.rank(), size);
+  const std::size_t piece_bytes = std::min(share.bytes, std::bit_floor(kRoomBytes / (size + 2)));
+  const auto room = std::make_unique_for_overwrite<std::byte[]>((size + 2) * piece_bytes);
+  std::vector<const std::byte*> operands(size);
+
+  members.open(call, arrays.bytes);
+  for (std::size_t done = 0; done < share.bytes; done += piece_bytes) {
+    const detail::Span piece = share.part(done, piece_bytes);
+    const std::byte* source = as_bytes(arrays.source) + piece.offset;
+    std::byte* target = as_bytes(Call::in_heap(arrays.target)) + piece.offset;
+    for (int rank = 0; rank < size; ++rank) {
+      operands[rank] = Call{}.find(source, piece.bytes, members.pe_of(rank));
+      if (operands[rank] != nullptr) continue;
+      std::byte* copy = &room[(rank + 2) * piece.bytes];
+      pull(copy, source, piece.bytes, members.pe_of(rank), call);
+      operands[rank] = copy;
+    }
+    instance.quiet();
+    fold_in_order(
+        size, piece.bytes, fold, reach, room.get(), [&](int rank) { return operands[rank]; },
+        [&](const std::byte* result, int rank) {
+          instance.put(target, result, piece.bytes, members.pe_of(rank));
+        });
+  }
+  members.close();
+}
+
+}  // namespace
+
+void broadcast_by_gets(const Members& members, const Arrays& arrays, int root, const char* call) {
+  if (root < 0 || root >= members.size())
+    fail(ErrorCode::invalid_argument, "root {} is out of range for an active set of {}", root,
+         members.size());
+  const bool is_root = members.rank() == root;
+  check_arrays(members, {arrays.target, is_root ? 0 : arrays.bytes, arrays.source, arrays.bytes}, true);
+  members.open(call, arrays.bytes, root);
+  if (!is_root) pull(arrays.target, arrays.source, arrays.bytes, members.pe_of(root), call);
+  members.close();
+}
+
+void fcollect_by_gets(const Members& members, const Arrays& arrays, const char* call) {
+  check_arrays(members,
+               {arrays.target, saturating_product(arrays.bytes, members.size()), arrays.source, arrays.bytes},
+               false);
+  members.open(call, arrays.bytes);
+  pull_all(members, as_bytes(arrays.target), arrays.source, [&](int) { return arrays.bytes; }, call);
+}
+
+void collect(const Members& members, const Arrays& arrays, const char* call) {
+  const std::vector<std::size_t> lengths = members.open_unequal(call, arrays.bytes);
+  const auto own = lengths.begin() + members.rank();
+  const std::size_t offset = std::accumulate(lengths.begin(), own, 0UL, detail::saturating_sum);
+  const std::size_t total = std::accumulate(own, lengths.end(), offset, detail::saturating_sum);
+  const Extents extents{arrays.target, total, arrays.source, arrays.bytes};
+  if (const Team* team = members.team()) {
+    return move_on_team(extents, offset, call, [&](void* to, const void* from) {
+      team->all_gather(to, from, lengths, DataType::u8);
+    });
+  }
+  check_arrays(members, extents, false);
+  pull_all(members, as_bytes(arrays.target), arrays.source, [&](int rank) { return lengths[rank]; }, call);
+}
+
+void all_to_all_strided(const Members& members, const Arrays& arrays, std::ptrdiff_t target_stride,
+                        std::ptrdiff_t source_stride, Call call) {
+  if (target_stride < 1 || source_stride < 1)
+    fail(ErrorCode::invalid_argument, "a stride is below 1: {}", std::min(target_stride, source_stride));
+  const std::size_t count = arrays.bytes / call.element_bytes;
+  const Shape2d part = shmem::Strides{target_stride, source_stride, 1, count}.in_bytes(call);
+  const std::size_t rows = saturating_product(count, members.size());
+  check_arrays(members,
+               {arrays.target, detail::footprint(rows, part.columns, part.target_pitch), arrays.source,
+                detail::footprint(rows, part.columns, part.source_pitch)},
+               interleave(arrays, part));
+  const auto target_of = [&](int rank) {
+    return as_bytes(arrays.target) + (rank * count * part.target_pitch);
+  };
+  const auto source_for = [&](int rank) {
+    return as_bytes(arrays.source) + (rank * count * part.source_pitch);
+  };
+
+  if (members.team() != nullptr && ShortExchange::fits(members, arrays.bytes)) {
+    ShortExchange parts(members, arrays.bytes);
+    for (int rank = 0; rank < members.size(); ++rank)
+      shmem::copy_strided(parts[rank], source_for(rank), {1, source_stride, 1, count}, call.element_bytes);
+    parts.run(call.name, source_stride);
+    for (int rank = 0; rank < members.size(); ++rank)
+      shmem::copy_strided(target_of(rank), parts[rank], {target_stride, 1, 1, count}, call.element_bytes);
+    return;
+  }
+  members.open(call.name, arrays.bytes, source_stride);
+  for (int rank = 0; rank < members.size(); ++rank) {
+    shmem::on_iget(target_of(rank), source_for(members.rank()), target_stride, source_stride, count,
+                   members.pe_of(rank), call);
+  }
+  members.close();
+}
+
+void reduce_by_folding(const Members& members, const Arrays& arrays, Fold* fold, Reach reach,
+                       const char* call) {
+  check_arrays(members, {arrays.target, arrays.bytes, arrays.source, arrays.bytes},
+               arrays.target == arrays.source);
+  if (ShortExchange::fits(members, arrays.bytes)) return reduce_short(members, arrays, fold, reach, call);
+  reduce_by_shares(members, arrays, fold, reach, call);
+}
+
 /// Other libraries check no lengths, and programs have come to pass neighbouring blocks that are too short
-/// for the team, and so overlap. Such a call works on copies, if it stays within the heap's last page.
-template <class Move>
-void move_apart(const Arrays& arrays, std::size_t target_bytes, std::size_t source_bytes,
-                std::size_t own_offset, Move move) {
+/// for the team. If such a call stays within the heap's last page, it works on copies. The C++ API refuses
+/// the rest.
+void move_between_neighbours(const Extents& arrays, std::size_t own_offset, const char* call, TeamMove move) {
   void* target = Call::in_heap(arrays.target);
   const void* source = Call::in_heap(arrays.source);
   const auto is_in_heap_pages = [](const void* array, std::size_t bytes) {
@@ -34,167 +261,19 @@ void move_apart(const Arrays& arrays, std::size_t target_bytes, std::size_t sour
     return pages.find(array, bytes, Call::instance().pe()) != nullptr;
   };
   const bool is_in_place = source == as_bytes(target) + own_offset;
-  if (is_in_place || !overlap(arrays, target_bytes, source_bytes) ||
-      !is_in_heap_pages(target, target_bytes) || !is_in_heap_pages(source, source_bytes)) [[likely]] {
+  if (is_in_place || !overlap(arrays) || !is_in_heap_pages(target, arrays.target_bytes) ||
+      !is_in_heap_pages(source, arrays.source_bytes)) {
     return move(target, source);
   }
-  const std::vector<std::byte> input(as_bytes(source), as_bytes(source) + source_bytes);
-  std::vector<std::byte> output(target_bytes);
+
+  if (static std::atomic_flag has_warned; !has_warned.test_and_set()) {
+    fmt::print(stderr, "symra: warning: PE {}: {}: the {} bytes of dest overwrite part of source\n",
+               Call::instance().pe(), call, arrays.target_bytes);
+  }
+  const std::vector<std::byte> input(as_bytes(source), as_bytes(source) + arrays.source_bytes);
+  std::vector<std::byte> output(arrays.target_bytes);
   move(output.data(), input.data());
   std::ranges::copy(output, as_bytes(target));
-}
-
-/// Peers reach into the arrays, so unlike in the C++ API they must be symmetric.
-void check_arrays(const Members& members, const Arrays& arrays, std::size_t target_bytes,
-                  std::size_t source_bytes, bool may_overlap) {
-  const auto check_symmetric = [](const void* array, std::size_t bytes, const char* name) {
-    if (bytes != 0 && !is_symmetric(array, bytes))
-      fail(ErrorCode::invalid_argument, "the {} bytes of {} at {} are not symmetric", bytes, name, array);
-  };
-  check_symmetric(arrays.target, target_bytes, "dest");
-  if (!Call::is_constant(arrays.source, source_bytes)) check_symmetric(arrays.source, source_bytes, "source");
-  if (!may_overlap && members.size() > 1 && overlap(arrays, target_bytes, source_bytes))
-    fail(ErrorCode::invalid_argument, "dest and source overlap");
-}
-
-void pull(void* target, const void* source, std::size_t bytes, int pe) {
-  shmem::get_bytes<Call>(Call::instance(), target, source, bytes, pe, shmem::Return::at_once);
-}
-
-/// Combines one piece of every source in rank order, and gives each member its result. Only this PE touches
-/// the piece, and it reads all before it writes any, so the call may be in place.
-void reduce_piece(const Members& members, const Arrays& arrays, detail::Span piece,
-                  const Reduction& reduction, Reach reach, std::span<std::max_align_t> room, Call call) {
-  const Instance& instance = Call::instance();
-  const int size = members.size();
-  const auto operand = [&](int rank) { return as_bytes(room.data()) + (rank * piece.bytes); };
-  const auto deliver = [&](const std::byte* result, int rank) {
-    instance.put(as_bytes(Call::in_heap(arrays.target)) + piece.offset, result, piece.bytes,
-                 members.pe_of(rank));
-  };
-  for (int rank = 0; rank < size; ++rank)
-    pull(operand(rank), as_bytes(arrays.source) + piece.offset, piece.bytes, members.pe_of(rank));
-  instance.quiet();
-
-  std::byte* total = operand(0);
-  for (int rank = 0; rank < size; ++rank) {
-    if (reach == Reach::before_own && rank > 0) deliver(total, rank);
-    if (rank > 0) reduction.fold(total, operand(rank), piece.bytes / call.element_bytes);
-    if (reach == Reach::up_to_own) deliver(total, rank);
-  }
-  if (reach == Reach::before_own) {
-    std::memset(total, 0, piece.bytes);
-    deliver(total, 0);
-  }
-  for (int rank = 0; rank < size && reach == Reach::all; ++rank) deliver(total, rank);
-}
-
-// The one-sided forms stay out of line, so that the public functions below are a test and a jump.
-
-__attribute__((noinline)) void broadcast_by_gets(const Members& members, const Arrays& arrays, int root,
-                                                 Call call) {
-  const std::size_t bytes = call.bytes(arrays.count);
-  if (root < 0 || root >= members.size())
-    fail(ErrorCode::invalid_argument, "root {} is out of range for an active set of {}", root,
-         members.size());
-  check_arrays(members, arrays, members.rank() == root ? 0 : bytes, bytes, true);
-  members.open(call, arrays.count, root);
-  if (members.rank() != root) pull(arrays.target, arrays.source, bytes, members.pe_of(root));
-  members.close();
-}
-
-__attribute__((noinline)) void collect_after_counts(const Members& members, const Arrays& arrays,
-                                                    Members::Counts counts, Call call) {
-  const std::size_t bytes = call.bytes(arrays.count);
-  std::vector<std::size_t> lengths = members.open(call, arrays.count, 0, counts);
-  for (std::size_t& length : lengths) length = call.bytes(length);
-  const auto own = lengths.begin() + members.rank();
-  const std::size_t offset = std::accumulate(lengths.begin(), own, 0UL, detail::saturating_sum);
-  const std::size_t total = std::accumulate(own, lengths.end(), offset, detail::saturating_sum);
-  if (const Team* team = members.team()) {
-    return move_apart(arrays, total, bytes, offset, [&](void* target, const void* source) {
-      team->all_gather(target, source, lengths, DataType::u8);
-    });
-  }
-
-  check_arrays(members, arrays, total, 0, true);
-  for (int rank = 0; rank < members.size(); ++rank) {
-    Call::instance().put_nbi(as_bytes(Call::in_heap(arrays.target)) + offset,
-                             as_bytes(Call::in_heap(arrays.source)), bytes, members.pe_of(rank));
-  }
-  members.close();
-}
-
-__attribute__((noinline)) void all_to_all_by_gets(const Members& members, const Arrays& arrays,
-                                                  std::ptrdiff_t target_stride, std::ptrdiff_t source_stride,
-                                                  Call call) {
-  if (target_stride < 1 || source_stride < 1)
-    fail(ErrorCode::invalid_argument, "a stride is below 1: {}", std::min(target_stride, source_stride));
-  const Shape2d part = shmem::Strides{target_stride, source_stride, 1, arrays.count}.in_bytes(call);
-  const std::size_t rows = detail::saturating_product(part.rows, members.size());
-  check_arrays(members, arrays, detail::footprint(rows, part.columns, part.target_pitch),
-               detail::footprint(rows, part.columns, part.source_pitch), arrays.target != arrays.source);
-  members.open(call, arrays.count, source_stride);
-  const std::byte* own_part = as_bytes(arrays.source) + (members.rank() * part.rows * part.source_pitch);
-  for (int rank = 0; rank < members.size(); ++rank) {
-    shmem::get_rows<Call>(Call::instance(), as_bytes(arrays.target) + (rank * part.rows * part.target_pitch),
-                          own_part, part, members.pe_of(rank));
-  }
-  members.close();
-}
-
-__attribute__((noinline)) void reduce_by_shares(const Members& members, const Arrays& arrays,
-                                                const Reduction& reduction, Reach reach, Call call) {
-  const std::size_t bytes = call.bytes(arrays.count);
-  check_arrays(members, arrays, bytes, bytes, arrays.target == arrays.source);
-  members.open(call, arrays.count);
-  // All of a piece's operands stay in the second-level cache.
-  constexpr std::size_t kRoomBytes = 256 << 10;
-  const detail::Span share = detail::Span{0, bytes}.share(members.rank(), members.size());
-  const std::size_t piece_bytes = std::min(share.bytes, std::bit_floor(kRoomBytes / members.size()));
-  std::vector<std::max_align_t> room(
-      detail::divide_up(piece_bytes * members.size(), sizeof(std::max_align_t)));
-  for (std::size_t done = 0; done < share.bytes; done += piece_bytes)
-    reduce_piece(members, arrays, share.part(done, piece_bytes), reduction, reach, room, call);
-  members.close();
-}
-
-}  // namespace
-
-void broadcast(const Members& members, const Arrays& arrays, int root, Call call) {
-  if (members.team() == nullptr) return broadcast_by_gets(members, arrays, root, call);
-  members.team()->broadcast(Call::in_heap(arrays.target), Call::in_heap(arrays.source),
-                            call.bytes(arrays.count), DataType::u8, root);
-}
-
-void collect(const Members& members, const Arrays& arrays, Members::Counts counts, Call call) {
-  if (members.team() == nullptr || counts != Members::Counts::equal)
-    return collect_after_counts(members, arrays, counts, call);
-  const std::size_t bytes = call.bytes(arrays.count);
-  move_apart(arrays, detail::saturating_product(bytes, members.size()), bytes, bytes * members.rank(),
-             [&](void* target, const void* source) {
-               members.team()->all_gather(target, source, bytes, DataType::u8);
-             });
-}
-
-void all_to_all(const Members& members, const Arrays& arrays, std::ptrdiff_t target_stride,
-                std::ptrdiff_t source_stride, Call call) {
-  if (members.team() == nullptr || target_stride != 1 || source_stride != 1)
-    return all_to_all_by_gets(members, arrays, target_stride, source_stride, call);
-  const std::size_t bytes = call.bytes(arrays.count);
-  const std::size_t total = detail::saturating_product(bytes, members.size());
-  move_apart(arrays, total, total, 0, [&](void* target, const void* source) {
-    members.team()->all_to_all(target, source, bytes, DataType::u8);
-  });
-}
-
-void reduce(const Members& members, const Arrays& arrays, const Reduction& reduction, Reach reach,
-            Call call) {
-  if (members.team() == nullptr || !reduction.type || reach != Reach::all)
-    return reduce_by_shares(members, arrays, reduction, reach, call);
-  const std::size_t count = call.bytes(arrays.count) >> std::countr_zero(size_of(*reduction.type));
-  members.team()->allreduce(Call::in_heap(arrays.target), Call::in_heap(arrays.source), count,
-                            *reduction.type, reduction.op);
 }
 
 }  // namespace symra::openshmem

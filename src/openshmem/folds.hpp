@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "openshmem/collectives.hpp"
 
@@ -34,10 +35,11 @@ T combine(T a, T b) {
 }
 
 template <ReduceOp kOp, class T>
-void fold(void* __restrict results, const void* __restrict operands, std::size_t count) {
+void fold(void* __restrict results, const void* __restrict left, const void* __restrict right,
+          std::size_t bytes) {
   auto* result = static_cast<T*>(results);
-  const auto* operand = static_cast<const T*>(operands);
-  for (std::size_t i = 0; i < count; ++i) result[i] = combine<kOp>(result[i], operand[i]);
+  for (std::size_t i = 0; i < bytes / sizeof(T); ++i)
+    result[i] = combine<kOp>(static_cast<const T*>(left)[i], static_cast<const T*>(right)[i]);
 }
 
 template <ReduceOp kOp, class T>
@@ -48,16 +50,16 @@ constexpr std::optional<DataType> parts_of() {
   return std::nullopt;
 }
 
-/// A team folds only what the C++ API cannot reduce, and the loops for the rest would be compiled in vain.
-template <ReduceOp kOp, class T, bool kMayFold = true>
+struct Reduction {
+  ReduceOp op;
+  std::optional<DataType> type;  ///< What an element consists of, if the C++ API can reduce those one by one.
+  Fold* fold;
+};
+
+template <ReduceOp kOp, class T>
 const Reduction& reduction_of() {
-  if constexpr (kMayFold) {
-    static constexpr Reduction kFolding{kOp, parts_of<kOp, T>(), fold<kOp, T>};
-    return kFolding;
-  } else {
-    static constexpr Reduction kPlain{kOp, data_type_of<T>(), nullptr};
-    return kPlain;
-  }
+  static constexpr Reduction kReduction{kOp, parts_of<kOp, T>(), fold<kOp, T>};
+  return kReduction;
 }
 
 }  // namespace symra::openshmem

@@ -28,8 +28,9 @@ struct SharedGlobals {
 
   template <class T>
   [[nodiscard]] T* in_heap(T* address) const {
-    return reinterpret_cast<T*>(detail::address_of(address) +
-                                (variables.contains(address) ? distance_to_heap : 0));
+    if (!variables.contains(address)) [[likely]]
+      return address;
+    return reinterpret_cast<T*>(detail::address_of(address) + distance_to_heap);
   }
   [[nodiscard]] bool is_constant(const void* address, std::size_t bytes) const {
     return constants.contains(address) && bytes <= constants.end() - detail::address_of(address);

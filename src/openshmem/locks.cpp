@@ -31,9 +31,7 @@ class Lock {
 
   [[nodiscard]] bool try_acquire() const {
     if (instance_.compare_swap(last_, 0, pe_ + 1, home_) == 0) return true;
-    // A polling loop must end when a peer dies, and a test that fails looks for that.
-    (void)instance_.test(mailbox_, Compare::lt, 0);
-    shmem::count_poll();
+    shmem::tend_poll(instance_, mailbox_);
     return false;
   }
 

@@ -20,15 +20,12 @@ struct ActiveSet {
 /// Its PEs meet through their pSync arrays instead.
 class Members {
  public:
-  /// What a PE tells the others of its call.
-  struct Opening {
-    char call[32];
-    std::uint64_t count;
-    std::int64_t detail;  ///< The root, or the source's stride.
-  };
-
-  explicit Members(const TeamTable::Entry& team) : team_(&team.team), rank_(team.rank), size_(team.size) {}
-  Members(const Runtime& runtime, ActiveSet set);
+  Members(const Runtime& runtime, shmem_team_t team) : Members(runtime.teams.entry(team_of(team))) {}
+  Members(const Runtime& runtime, ActiveSet set) : Members(runtime.teams.entry(team_of(SHMEM_TEAM_WORLD))) {
+    // Threads may use the same PEs at once if their pSync arrays differ, but not the same team.
+    const bool is_world = set.start == 0 && set.log_stride == 0 && set.size == size_;
+    if (!is_world || runtime.has_concurrent_collectives) narrow_to(set);
+  }
 
   /// Null if there is none.
   [[nodiscard]] const Team* team() const { return team_; }
@@ -39,24 +36,35 @@ class Members {
   }
 
   /// Completes this PE's puts and gets, and returns once every member has done so.
-  void barrier() const;
+  void barrier() const { team_ != nullptr ? team_->barrier() : meet_in_barrier(); }
 
-  enum class Counts : std::uint8_t { equal, unequal };
-  /// Returns every member's count once all have arrived. Throws if they disagree on the call.
-  // NOLINTNEXTLINE(modernize-use-nodiscard): equal counts are known already
-  std::vector<std::size_t> open(Call call, std::size_t count, std::int64_t detail = 0,
-                                Counts counts = Counts::equal) const;
-  /// Ends what open() began, with a barrier.
+  /// Returns once all have arrived. Throws if they disagree on the call. `detail` is a root or a stride.
+  void open(const char* call, std::size_t bytes, std::int64_t detail = 0) const;
+  /// The same for a call in which each has its own `bytes`, which are returned by rank.
+  [[nodiscard]] std::vector<std::size_t> open_unequal(const char* call, std::size_t bytes) const;
+  /// Differs between calls that open() would find to disagree.
+  static long token_for(const char* call, std::size_t bytes, std::int64_t detail);
+  /// Ends what open() began, as barrier() would. No member may touch another's arrays afterwards.
   void close() const;
 
  private:
-  void meet() const;
-  [[nodiscard]] std::vector<Opening> exchange(const Opening& own) const;
+  struct Opening;
+  struct SyncArray;
 
-  const Team* team_ = nullptr;
-  ActiveSet set_{};
-  int rank_ = 0;
+  explicit Members(const TeamTable::Entry& team) : team_(&team.team), rank_(team.rank), size_(team.size) {}
+
+  void narrow_to(ActiveSet set);
+  [[nodiscard]] SyncArray& sync() const;
+  [[nodiscard]] Opening opening_of(int pe) const;
+  template <class Receive>
+  void disseminate(long* slots, long token, SignalOp op, Receive receive) const;
+  void meet_in_barrier() const;
+  [[noreturn]] void disagree(const Opening& own, const Opening& other, int other_pe) const;
+
+  const Team* team_;
+  int rank_;
   int size_;
+  ActiveSet set_{};
 };
 
 }  // namespace symra::openshmem

@@ -12,10 +12,8 @@ SYMRA_SHMEM_WAIT_CALLS(SYMRA_OPENSHMEM_DEFINE, SYMRA_OPENSHMEM_DEFINE_TWINS, SYM
 
 uint64_t shmem_signal_fetch(const uint64_t* sig_addr) {
   return or_end_job(__func__, [&](Runtime& own) {
-    // A polling loop must end when a peer dies, and a test that fails looks for that.
-    (void)own.instance.test(Call::in_heap(sig_addr), Compare::lt, 0);
-    shmem::count_poll();
-    return detail::load_acquire(sig_addr);
+    shmem::tend_poll(own.instance, Call::in_heap(sig_addr));
+    return own.instance.atomic_load(Call::in_heap(sig_addr), own.instance.pe());
   });
 }
 

@@ -85,6 +85,7 @@ struct Call : shmem::CallSite {
     return is_variable ? shared_globals.window.find(address, bytes, pe)
                        : heap_window.find(address, bytes, pe);
   }
+  static int mapped_pe() { return static_cast<int>(heap_window.first_pe); }
   [[nodiscard]] int instance_pe(int pe) const {
     if (team == 0) [[likely]]
       return pe;

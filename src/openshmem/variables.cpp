@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "base/log.hpp"
-#include "base/text.hpp"
 #include "openshmem/runtime.hpp"
+#include "shmem/environment.hpp"
 #include "symra/info.hpp"
 
 namespace symra::openshmem {

@@ -6,6 +6,7 @@ add_library(symra_shmem SHARED
   transfers.cpp
   waits.cpp
   ../base/posix.cpp  # the core does not export it
+  ../aclshmem/attributes.cpp
   ../aclshmem/device.cpp
   ../aclshmem/heap_calls.cpp
   ../aclshmem/heaps.cpp
@@ -45,7 +46,7 @@ target_include_directories(symra_shmem
 target_compile_definitions(symra_shmem PRIVATE SYMRA_VERSION="${PROJECT_VERSION}")
 # The thousands of entry points only pass their arguments on, so -O3 would just take longer.
 target_compile_options(symra_shmem PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>" -fno-semantic-interposition -fno-plt)
-# It leaves handlers for exit, fork and a signal behind, so it cannot be unloaded.
+# It leaves handlers for exit and fork behind, so it cannot be unloaded.
 target_link_options(symra_shmem PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 target_link_libraries(symra_shmem PUBLIC symra PRIVATE Threads::Threads fmt::fmt)
 install(TARGETS symra_shmem EXPORT symra-targets)

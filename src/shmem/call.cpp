@@ -1,9 +1,6 @@
 #include "shmem/call.hpp"
 
-#include <cstdlib>
 #include <new>
-
-#include "base/text.hpp"
 
 namespace symra::shmem {
 
@@ -23,12 +20,6 @@ ErrorCode code_of(const std::exception& error) {
   if (const auto* own = dynamic_cast<const Error*>(&error)) return own->code();
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? ErrorCode::out_of_memory
                                                                 : ErrorCode::system;
-}
-
-std::optional<std::string> read_variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr || detail::trim(value).empty()) return std::nullopt;
-  return std::string(detail::trim(value));
 }
 
 }  // namespace symra::shmem

@@ -35,6 +35,7 @@ template <class Call>
 concept FrontCall = requires(const Call call, int* address, int pe, const std::exception& error) {
   { Call::instance() } -> std::same_as<const Instance&>;  // throws if there is none
   { call.find(address, 1, pe) } -> std::same_as<int*>;    // as Window::find; null leaves it to the instance
+  { Call::mapped_pe() } -> std::same_as<int>;             // any PE that find() reaches
   { call.instance_pe(pe) } -> std::same_as<int>;
   { Call::link_to(pe) } -> std::same_as<std::optional<Link>>;
   { Call::in_heap(address) } -> std::same_as<int*>;
@@ -74,9 +75,13 @@ T& required(T* argument, const char* name) {
 
 /// Both fronts number their constants as the C++ API does.
 template <auto kLast>
+bool is_up_to(int constant) {
+  return constant >= 0 && constant <= static_cast<int>(kLast);
+}
+
+template <auto kLast>
 auto to_enum(int constant, const char* what) {
-  if (constant < 0 || constant > static_cast<int>(kLast))
-    detail::fail(ErrorCode::invalid_argument, "{} is not a {}", constant, what);
+  if (!is_up_to<kLast>(constant)) detail::fail(ErrorCode::invalid_argument, "{} is not a {}", constant, what);
   return static_cast<decltype(kLast)>(constant);
 }
 
@@ -87,8 +92,5 @@ inline SignalOp to_signal_op(int op) { return to_enum<SignalOp::add>(op, "signal
 inline std::size_t padded(std::size_t bytes) {
   return bytes > SIZE_MAX - 4 ? SIZE_MAX : detail::round_up(bytes, 4);
 }
-
-/// The variable's value without surrounding space. An empty one counts as unset.
-std::optional<std::string> read_variable(const std::string& name);
 
 }  // namespace symra::shmem

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <csignal>
+#include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
 
+#include "base/posix.hpp"
 #include "base/text.hpp"
+#include "base/thread.hpp"
 #include "shmem/call.hpp"
 
 namespace symra::shmem {
@@ -47,6 +50,22 @@ std::optional<int> ordered_status(const std::exception& error) {
   return status ? status->number : EXIT_FAILURE;
 }
 
+void watch_for_exit(const std::stop_token& stop, const Instance& instance) {
+  constexpr std::chrono::milliseconds kInterval{50};
+  detail::become_service_thread("symra-exit");
+  std::mutex unshared;
+  std::condition_variable_any stop_asked;
+  std::unique_lock lock(unshared);
+  try {
+    while (!stop_asked.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); }))
+      instance.check();
+  } catch (const Error& error) {
+    // Any other failure is for the program's own next call to report.
+    const std::optional<int> status = ordered_status(error);
+    if (status && claim_exit(*status)) exit_abruptly();
+  }
+}
+
 }  // namespace
 
 void exit_job(std::span<const Instance* const> instances, int status) {
@@ -67,31 +86,7 @@ void obey_exit(const std::exception& error) {
 
 bool is_exiting() { return exit_status != kNotExiting; }
 
-ExitWatch::ExitWatch(const Instance& instance) : thread_(&ExitWatch::watch, this, std::cref(instance)) {}
-
-void ExitWatch::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::exchange(stopping_, true)) return;
-  }
-  stop_asked_.notify_one();
-  thread_.join();
-}
-
-void ExitWatch::watch(const Instance& instance) {
-  constexpr std::chrono::milliseconds kInterval{50};
-  sigset_t all_signals;
-  sigfillset(&all_signals);
-  pthread_sigmask(SIG_BLOCK, &all_signals, nullptr);
-  pthread_setname_np(pthread_self(), "symra-exit");
-  try {
-    std::unique_lock lock(mutex_);
-    while (!stop_asked_.wait_for(lock, kInterval, [&] { return stopping_; })) instance.check();
-  } catch (const Error& error) {
-    // Any other failure is for the program's own next call to report.
-    const std::optional<int> status = ordered_status(error);
-    if (status && claim_exit(*status)) exit_abruptly();
-  }
-}
+ExitWatch::ExitWatch(const Instance& instance)
+    : thread_(detail::start_thread(watch_for_exit, stop_.get_token(), std::cref(instance))) {}
 
 }  // namespace symra::shmem

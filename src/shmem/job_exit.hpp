@@ -2,10 +2,9 @@
 // instance with a reason that holds the exit status, and every PE that finds that reason exits with it.
 #pragma once
 
-#include <condition_variable>
 #include <exception>
-#include <mutex>
 #include <span>
+#include <stop_token>
 #include <thread>
 
 #include "symra/instance.hpp"
@@ -32,14 +31,12 @@ class ExitWatch {
   ~ExitWatch() { stop(); }
 
   /// Must come before the instance is closed.
-  void stop();
+  void stop() {
+    if (stop_.request_stop()) thread_.join();
+  }
 
  private:
-  void watch(const Instance& instance);
-
-  std::mutex mutex_;
-  std::condition_variable stop_asked_;
-  bool stopping_ = false;
+  std::stop_source stop_;
   std::thread thread_;
 };
 

@@ -13,9 +13,6 @@ namespace symra::shmem {
 inline std::byte* as_bytes(void* address) { return static_cast<std::byte*>(address); }
 inline const std::byte* as_bytes(const void* address) { return static_cast<const std::byte*>(address); }
 
-/// Longer transfers are left to the instance, which may know a faster way than one thread's copy.
-inline constexpr std::size_t kShortCount = 1 << 16;
-
 /// The arguments of a strided call, in elements.
 struct Strides {
   std::ptrdiff_t target;
@@ -23,13 +20,17 @@ struct Strides {
   std::size_t length;
   std::size_t blocks;
 
-  /// Whether the call is short and plainly valid, so that nothing below can overflow.
+  /// Whether the call is plainly valid, and so short that nothing below can overflow.
   [[nodiscard]] bool is_plain() const {
+    constexpr std::size_t kLimit = 1 << 16;
     const auto target_stride = static_cast<std::size_t>(target);
-    return (target_stride | static_cast<std::size_t>(source) | (length - 1) | (blocks - 1)) < kShortCount &&
+    return (target_stride | static_cast<std::size_t>(source) | (length - 1) | (blocks - 1)) < kLimit &&
            target_stride >= length;
   }
-  [[nodiscard]] std::size_t span(std::ptrdiff_t stride) const { return ((blocks - 1) * stride) + length; }
+  /// The bytes from the first element on one side to the last.
+  [[nodiscard]] std::size_t span(std::ptrdiff_t stride, CallSite call) const {
+    return (((blocks - 1) * stride) + length) * call.element_bytes;
+  }
   /// Throws if a stride is negative.
   [[nodiscard]] Shape2d in_bytes(CallSite call) const;
 };
@@ -39,14 +40,6 @@ void copy_strided(void* target, const void* source, const Strides& strides, std:
 
 /// Serves a get from this PE's own copy of a constant.
 void get_constant(const Instance& instance, void* target, const void* source, const Shape2d& bytes, int pe);
-
-template <FrontCall Call>
-void get_rows(const Instance& instance, void* target, const void* source, const Shape2d& bytes, int pe) {
-  if (Call::is_constant(source, detail::footprint(bytes.rows, bytes.columns, bytes.source_pitch))) {
-    return get_constant(instance, target, source, bytes, pe);
-  }
-  instance.get_2d(as_bytes(target), as_bytes(Call::in_heap(source)), bytes, pe);
-}
 
 /// Calls `transfer(route..., on)`, with a route if the front names a link. Such a transfer is then completed,
 /// since later calls may take another link, and must not overtake it.
@@ -74,9 +67,12 @@ void get_bytes(const Instance& instance, void* target, const void* source, std::
   }
 }
 
+/// Longer transfers are left to the instance, which may know a faster way than memmove.
 template <class T, FrontCall Call>
 __attribute__((always_inline)) inline T* find_short(T* address, std::size_t count, int pe, Call call) {
-  return count < kShortCount ? call.find(address, count * call.element_bytes, pe) : nullptr;
+  constexpr std::size_t kShortBytes = 2048;
+  const std::size_t bytes = count * call.element_bytes;
+  return (count | bytes) < kShortBytes ? call.find(address, bytes, pe) : nullptr;
 }
 
 // The commonest calls come in two halves. The first is a bounds check and the access. It leaves everything
@@ -131,7 +127,7 @@ __attribute__((noinline)) void on_ibput(void* target, const void* source, std::p
                                         std::ptrdiff_t source_stride, std::size_t length, std::size_t blocks,
                                         int pe, Call call) {
   const Strides strides{target_stride, source_stride, length, blocks};
-  void* remote = strides.is_plain() ? find_short(target, strides.span(target_stride), pe, call) : nullptr;
+  void* remote = strides.is_plain() ? call.find(target, strides.span(target_stride, call), pe) : nullptr;
   if (remote != nullptr && source != nullptr)
     return copy_strided(remote, source, strides, call.element_bytes);
   guarded(call, [&](const Instance& instance) {
@@ -146,11 +142,14 @@ __attribute__((noinline)) void on_ibget(void* target, const void* source, std::p
                                         int pe, Call call) {
   const Strides strides{target_stride, source_stride, length, blocks};
   const void* remote =
-      strides.is_plain() ? find_short(source, strides.span(source_stride), pe, call) : nullptr;
+      strides.is_plain() ? call.find(source, strides.span(source_stride, call), pe) : nullptr;
   if (remote != nullptr && target != nullptr)
     return copy_strided(target, remote, strides, call.element_bytes);
   guarded(call, [&](const Instance& instance) {
-    get_rows<Call>(instance, target, source, strides.in_bytes(call), call.instance_pe(pe));
+    const Shape2d bytes = strides.in_bytes(call);
+    if (Call::is_constant(source, detail::footprint(bytes.rows, bytes.columns, bytes.source_pitch)))
+      return get_constant(instance, target, source, bytes, call.instance_pe(pe));
+    instance.get_2d(as_bytes(target), as_bytes(Call::in_heap(source)), bytes, call.instance_pe(pe));
   });
 }
 
@@ -166,28 +165,36 @@ void on_iget(void* target, const void* source, std::ptrdiff_t target_stride, std
   on_ibget(target, source, target_stride, source_stride, 1, count, pe, call);
 }
 
-template <Word W, FrontCall Call>
-__attribute__((noinline)) void on_put_signal(void* target, const void* source, std::size_t count, void* word,
-                                             W value, int op, int pe, Call call) {
+template <Return kWhen, Word W, FrontCall Call>
+__attribute__((noinline)) void put_signal_by_instance(void* target, const void* source, std::size_t count,
+                                                      W* word, W value, int op, int pe, Call call) {
   guarded(call, [&](const Instance& instance) {
-    on_chosen_link<Call>(instance, pe, {}, [&](auto... how) {
-      instance.put_signal(as_bytes(Call::in_heap(target)), as_bytes(source), call.bytes(count),
-                          static_cast<W*>(Call::in_heap(word)), value, to_signal_op(op), call.instance_pe(pe),
-                          how...);
-    });
+    std::byte* own = as_bytes(Call::in_heap(target));
+    if constexpr (kWhen == Return::at_once && Call::kDefers) {
+      instance.put_signal_nbi(own, as_bytes(source), call.bytes(count), Call::in_heap(word), value,
+                              to_signal_op(op), call.instance_pe(pe));
+    } else {
+      on_chosen_link<Call>(instance, pe, {}, [&](auto... how) {
+        instance.put_signal(own, as_bytes(source), call.bytes(count), Call::in_heap(word), value,
+                            to_signal_op(op), call.instance_pe(pe), how...);
+      });
+    }
   });
 }
 
-template <Word W, FrontCall Call>
-__attribute__((noinline)) void on_put_signal_nbi(void* target, const void* source, std::size_t count,
-                                                 void* word, W value, int op, int pe, Call call) {
-  if (!Call::kDefers) return on_put_signal(target, source, count, word, value, op, pe, call);
-  guarded(call, [&](const Instance& instance) {
-    instance.put_signal_nbi(as_bytes(Call::in_heap(target)), as_bytes(source), call.bytes(count),
-                            static_cast<W*>(Call::in_heap(word)), value, to_signal_op(op),
-                            call.instance_pe(pe));
-  });
+template <Return kWhen = Return::when_done, Word W, FrontCall Call>
+__attribute__((noinline)) void on_put_signal(void* target, const void* source, std::size_t count, void* word,
+                                             W value, int op, int pe, Call call) {
+  void* remote = find_short(target, count, pe, call);
+  W* remote_word = find_word(static_cast<W*>(word), pe, call);
+  if (remote == nullptr || remote_word == nullptr || source == nullptr || !is_up_to<SignalOp::add>(op))
+      [[unlikely]]
+    return put_signal_by_instance<kWhen>(target, source, count, static_cast<W*>(word), value, op, pe, call);
+  std::memmove(remote, source, count * call.element_bytes);
+  detail::raise_signal(remote_word, value, static_cast<SignalOp>(op));
 }
+
+void on_put_signal_nbi(auto... arguments) { on_put_signal<Return::at_once>(arguments...); }
 
 /// The unsigned integer that is as wide as T.
 template <class T>

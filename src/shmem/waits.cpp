@@ -8,6 +8,12 @@
 namespace symra::shmem {
 namespace {
 
+void count_poll() {
+  constexpr unsigned kPollsPerTurn = 256;
+  thread_local unsigned polls = 0;
+  if (++polls % kPollsPerTurn == 0) std::this_thread::yield();
+}
+
 template <Word W>
 std::size_t ask_instance(const Instance& instance, const Conditions<W>& conditions, const Watch& watch) {
   switch (watch.quantifier) {
@@ -79,12 +85,11 @@ std::size_t evaluate_in_order(const Instance& instance, const Watch& watch) {
   });
 }
 
-/// Repeated calls must sooner or later return every index that qualifies, and not only the lowest.
-std::size_t choose_fairly(const Instance& instance, Watch watch, std::size_t lowest) {
+/// Tests the words from a random one on.
+std::size_t test_random_tail(const Instance& instance, Watch watch) {
   // Counting would starve some indices where several arrays take turns.
   thread_local std::minstd_rand random;
   const std::size_t start = random() % watch.count;
-  if (start <= lowest) return lowest;
   const std::size_t offset = start * size_of(watch.wanted.type);
   watch.waits = false;
   watch.words = static_cast<const std::byte*>(watch.words) + offset;
@@ -92,13 +97,15 @@ std::size_t choose_fairly(const Instance& instance, Watch watch, std::size_t low
   if (watch.skip != nullptr) watch.skip += start;
   if (watch.wanted.is_array) watch.wanted.bits += offset;
   const std::size_t found = evaluate_in_order(instance, watch);
-  return found == kNoIndex ? lowest : start + found;
+  return found == kNoIndex ? kNoIndex : start + found;
 }
 
 std::size_t evaluate_on_host(const Instance& instance, const Watch& watch) {
-  const std::size_t result = evaluate_in_order(instance, watch);
-  return watch.quantifier == Quantifier::any && result != kNoIndex ? choose_fairly(instance, watch, result)
-                                                                   : result;
+  // Repeated calls must sooner or later return every index that qualifies, and not only the lowest. This
+  // comes first, where it does not delay the end of a wait.
+  const bool has_choice = watch.quantifier == Quantifier::any && watch.count > 1;
+  const std::size_t found = has_choice ? test_random_tail(instance, watch) : kNoIndex;
+  return found != kNoIndex ? found : evaluate_in_order(instance, watch);
 }
 
 /// The caller's arrays may be in the GPU's memory.
@@ -129,10 +136,11 @@ std::size_t evaluate(const Instance& instance, const Watch& watch) {
   return result;
 }
 
-void count_poll() {
-  constexpr unsigned kPollsPerTurn = 128;
-  thread_local unsigned polls = 0;
-  if (++polls % kPollsPerTurn == 0) std::this_thread::yield();
+void tend_poll(const Instance& instance, const void* word) {
+  // A test that fails does the work.
+  const std::uintptr_t around = detail::address_of(word) / sizeof(std::uint32_t) * sizeof(std::uint32_t);
+  (void)instance.test(reinterpret_cast<const std::uint32_t*>(around), Compare::lt, 0);
+  count_poll();
 }
 
 }  // namespace symra::shmem

@@ -35,8 +35,9 @@ struct Watch {
   Wanted wanted;
 };
 
-/// For a call that may be in a polling loop. Now and then it yields, since the awaited PE may need the core.
-void count_poll();
+/// For a call that may be in a loop which polls `word` by itself. It moves messages, throws if a peer has
+/// died, and now and then yields, since the awaited PE may need the core.
+void tend_poll(const Instance& instance, const void* word);
 
 constexpr std::size_t empty_result(Quantifier quantifier) {
   return quantifier == Quantifier::any ? kNoIndex : 0;
@@ -79,8 +80,19 @@ void on_wait(T* word, T value, Call call) {
 }
 
 template <FrontCall Call>
-int on_test(void* word, int cmp, auto value, Call call) {
-  return settle({Quantifier::all, false, word, 1, nullptr, nullptr, cmp, Wanted::of(value)}, call);
+__attribute__((noinline)) void tend_test(const void* word, Call call) {
+  guarded(call, [&](const Instance& instance) { tend_poll(instance, Call::in_heap(word)); });
+}
+
+template <class T, FrontCall Call>
+__attribute__((noinline)) int on_test(T* word, int cmp, T value, Call call) {
+  if (!is_up_to<Compare::le>(cmp) || find_word(word, Call::mapped_pe(), call) == nullptr) [[unlikely]]
+    return settle({Quantifier::all, false, word, 1, nullptr, nullptr, cmp, Wanted::of(value)}, call);
+  if (holds(detail::load_acquire(word), static_cast<Compare>(cmp), value)) return 1;
+  // Tending takes several times as long as the test, and would delay the end of a polling loop.
+  __attribute__((tls_model("initial-exec"))) thread_local unsigned failures = 0;
+  if (++failures % 16 == 0) tend_test(word, call);
+  return 0;
 }
 
 // `wanted` is a value, or for the _vector forms an array.

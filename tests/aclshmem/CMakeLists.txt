@@ -10,7 +10,7 @@ symra_network_test(aclshmem.network SYMRA_LINKS=network symra_cli run -n 3 $<TAR
 
 add_executable(aclshmem_endings endings.cpp)
 target_link_libraries(aclshmem_endings PRIVATE symra::shmem)
-foreach(scenario death-in-barrier death-in-wait fork late-stream)
+foreach(scenario death-in-barrier death-in-wait death-in-free death-before-stream fork late-stream)
   add_test(NAME aclshmem.${scenario} COMMAND symra_cli run -n 2 --keep-going $<TARGET_FILE:aclshmem_endings> ${scenario})
   set_tests_properties(aclshmem.${scenario} PROPERTIES LABELS fronts TIMEOUT 60)
 endforeach()

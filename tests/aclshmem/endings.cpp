@@ -9,14 +9,15 @@
 
 namespace {
 
-int outlive_a_peer(std::int32_t* word, bool in_barrier) {
+/// A call that returns nothing must not seem to have worked.
+int outlive_a_peer(std::int32_t* word, std::string_view scenario) {
   if (aclshmem_my_pe() == 1) _exit(0);
   on_exit([](int status, void*) { _exit(status == 1 ? 0 : 3); }, nullptr);
-  if (in_barrier) {
-    aclshmem_barrier_all();
-  } else {
-    aclshmem_signal_wait_until(word, ACLSHMEM_CMP_EQ, 1);
-  }
+  if (scenario == "death-in-barrier") aclshmem_barrier_all();
+  if (scenario == "death-in-wait") aclshmem_signal_wait_until(word, ACLSHMEM_CMP_EQ, 1);
+  if (scenario == "death-in-free") aclshmem_free(word);
+  if (scenario == "death-before-stream" && aclshmem_malloc(8) == nullptr)
+    aclshmemx_barrier_all_on_stream(nullptr);
   return 2;
 }
 
@@ -53,5 +54,5 @@ int main(int argc, char** argv) {
   const std::string_view scenario = argv[1];
   if (scenario == "fork") return fork_a_child_that_finalizes();
   if (scenario == "late-stream") return destroy_a_stream_late(word);
-  return outlive_a_peer(word, scenario == "death-in-barrier");
+  return outlive_a_peer(word, scenario);
 }

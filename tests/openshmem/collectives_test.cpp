@@ -80,6 +80,8 @@ TEST_F(OpenShmem, RefusedCallsGiveACodeAndChangeNothing) {
   EXPECT_NE(shmem_int_sum_reduce(SHMEM_TEAM_WORLD, words, words + 1, 2), 0);
   EXPECT_NE(shmem_int_sum_inscan(SHMEM_TEAM_WORLD, &on_stack, words, 1), 0);
   EXPECT_NE(shmem_int_alltoalls(SHMEM_TEAM_WORLD, words, words, 0, 1, 1), 0);
+  int* rows = allocate<int>(4L * pes);
+  EXPECT_NE(shmem_int_alltoalls(SHMEM_TEAM_WORLD, rows + 2, rows, 2, 2, 1), 0);
   EXPECT_EQ(shmem_int_sum_reduce(SHMEM_TEAM_WORLD, words, words, 3), 0);
 }
 
@@ -106,6 +108,20 @@ TEST_F(OpenShmem, TeamsMoveData) {
   for (int pe = 0; pe < pes; ++pe) EXPECT_EQ(source[pe], (100 * pe) + 1);
 }
 
+TEST_F(OpenShmem, StridedExchangesMayInterleaveTheirArrays) {
+  for (const long count : {0, 3, 1001}) {
+    int* pairs = allocate<int>((2 * count * pes) + 1);
+    for (long i = 0; i < count * pes; ++i) pairs[2 * i] = static_cast<int>((i * pes) + me);
+    ASSERT_EQ(shmem_int_alltoalls(SHMEM_TEAM_WORLD, pairs + 1, pairs, 2, 2, count), 0);
+    int wrong = 0;
+    for (long i = 0; i < count * pes; ++i) {
+      const long sent = (me * count) + (i % count);
+      wrong += pairs[2 * i] != (i * pes) + me || pairs[(2 * i) + 1] != (sent * pes) + (i / count) ? 1 : 0;
+    }
+    EXPECT_EQ(wrong, 0) << count;
+  }
+}
+
 TEST_F(OpenShmem, ReductionsCoverTheTypesThatTheCoreLacks) {
   static long double precise[2];
   static double _Complex turns[2];
@@ -124,7 +140,7 @@ TEST_F(OpenShmem, ReductionsCoverTheTypesThatTheCoreLacks) {
 }
 
 TEST_F(OpenShmem, ScansAreRightAtEveryLengthAndInPlace) {
-  for (const int count : {0, 1, 37, 100'003}) {
+  for (const int count : {0, 1, 37, 301, 100'003}) {
     int* source = allocate<int>(count + 1);
     int* target = allocate<int>(count + 1);
     std::iota(source, source + count, me);
@@ -187,6 +203,20 @@ TEST_F(OpenShmem, ActiveSetsReduce) {
       to_all(&word, &word, 1, set.start, set.log_stride, set.size, work, sync_array);
       EXPECT_EQ(word, expected);
     }
+  });
+}
+
+TEST_F(OpenShmem, ActiveSetsReduceLongArraysInPlace) {
+  constexpr int kCount = 50'021;
+  long* numbers = allocate<long>(kCount);
+  long* work = allocate<long>((kCount / 2) + 1);
+  on_active_sets([&](Set set, int rank) {
+    std::iota(numbers, numbers + kCount, rank);
+    shmem_long_sum_to_all(numbers, numbers, kCount, set.start, set.log_stride, set.size, work, sync_array);
+    int wrong = 0;
+    for (long i = 0; i < kCount; ++i)
+      wrong += numbers[i] != (set.size * i) + (set.size * (set.size - 1) / 2) ? 1 : 0;
+    EXPECT_EQ(wrong, 0);
   });
 }
 

@@ -45,6 +45,11 @@ fails bad-lock "PE 0: shmem_clear_lock: the lock is not set"
 fails too-early "PE ?: shmem_barrier_all: OpenSHMEM is not initialized"
 fails unequal-blocks "shmem_malloc: PEs disagree on a heap call"
 fails unequal-scans "shmem_long_sum_inscan: PEs disagree on the call"
+fails unlike-scans "shmem_long_sum_exscan(8 bytes)"
+fails roots-in-set "shmem_broadcast64(8 bytes, root or stride 1)"
+fails barrier-in-set "is in shmem_fcollect64(8 bytes)"
+fails collect-in-set "shmem_fcollect64: dest and source overlap"
+fails alltoall-in-set "shmem_alltoall64: dest and source overlap"
 expect 139 "PE 0 was killed by signal 11" -n 3 ./scenarios crash
 
 expect 0 "OpenSHMEM 1.6*SHMEM_DEBUG" -n 3 -x SMA_INFO= -x SHMEM_SYMMETRIC_SIZE=.5mm ./scenarios

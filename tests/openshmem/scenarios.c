@@ -57,6 +57,18 @@ static void misbehave(const char* how) {
   abort();
 }
 
+/// The set of PEs 0 and 1 has no team.
+static int misuse_a_set(const char* how) {
+  static long words[4];
+  if (me == 2) return 0;
+  if (strcmp(how, "roots-in-set") == 0) shmem_broadcast64(&word, &word, 1, me, 0, 0, 2, sync_array);
+  if (strcmp(how, "collect-in-set") == 0) shmem_fcollect64(words, words + 1, 2, 0, 0, 2, sync_array);
+  if (strcmp(how, "alltoall-in-set") == 0) shmem_alltoall64(words, words + 1, 1, 0, 0, 2, sync_array);
+  if (me == 0) shmem_barrier(0, 0, 2, sync_array);
+  if (me == 1) shmem_fcollect64(words, &word, 1, 0, 0, 2, sync_array);
+  return 0;
+}
+
 int main(int argc, char** argv) {
   const char* scenario = argc > 1 ? argv[1] : "generics";
   if (strcmp(scenario, "too-early") == 0) shmem_barrier_all();
@@ -80,6 +92,9 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "unequal-blocks") == 0) return shmem_malloc(me == 1 ? 100 : 200) == NULL;
   if (strcmp(scenario, "unequal-scans") == 0)
     return shmem_long_sum_inscan(SHMEM_TEAM_WORLD, &word, &word, me % 2);
+  if (strcmp(scenario, "unlike-scans") == 0)
+    return (me == 1 ? shmem_long_sum_inscan : shmem_long_sum_exscan)(SHMEM_TEAM_WORLD, &word, &word, 1);
+  if (strstr(scenario, "in-set") != NULL) return misuse_a_set(scenario);
   await_the_end();
   if (me == 0) misbehave(scenario);
   abort();

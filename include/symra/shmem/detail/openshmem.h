@@ -138,9 +138,9 @@ void shmem_ctx_pe_quiet(shmem_ctx_t ctx, const int* target_pes, size_t npes);
 uint64_t shmem_signal_fetch(const uint64_t* sig_addr);
 uint64_t shmem_signal_wait_until(uint64_t* sig_addr, int cmp, uint64_t cmp_value);
 
-void shmem_barrier_all(void);
-void shmem_sync_all(void);
-int shmem_team_sync(shmem_team_t team);
+SYMRA_SHMEM_DIRECT void shmem_barrier_all(void);
+SYMRA_SHMEM_DIRECT void shmem_sync_all(void);
+SYMRA_SHMEM_DIRECT int shmem_team_sync(shmem_team_t team);
 
 void shmem_set_lock(long* lock);
 int shmem_test_lock(long* lock);
@@ -164,9 +164,10 @@ void shmem_udcflush(void);
 void shmem_udcflush_line(void* dest);
 
 // Transfers, atomics, waits and collectives, for each of their types.
-#define SYMRA_SHMEM_DECLARE(R, NAME, OP, BYTES, PARAMETERS, ARGUMENTS) R shmem##NAME PARAMETERS;
+#define SYMRA_SHMEM_DECLARE(R, NAME, OP, BYTES, PARAMETERS, ARGUMENTS) \
+  SYMRA_SHMEM_DIRECT R shmem##NAME PARAMETERS;
 #define SYMRA_SHMEM_DECLARE_TWINS(R, NAME, OP, BYTES, PARAMETERS, ARGUMENTS) \
-  SYMRA_SHMEM_DIRECT R shmem##NAME PARAMETERS;                               \
+  SYMRA_SHMEM_DECLARE(R, NAME, OP, BYTES, PARAMETERS, ARGUMENTS)             \
   SYMRA_SHMEM_DIRECT R shmem_ctx##NAME(shmem_ctx_t ctx, SYMRA_SHMEM_SPREAD PARAMETERS);
 SYMRA_SHMEM_CALLS(SYMRA_SHMEM_DECLARE, SYMRA_SHMEM_DECLARE_TWINS, SYMRA_SHMEM_KEEP)
 

@@ -85,7 +85,7 @@
   F(void, OP##BITS, OP, (BITS) / 8,                                                                  \
     (void* dest, const void* source, SYMRA_SHMEM_SPREAD PARAMETERS, int pe_start, int log_pe_stride, \
      int pe_size, long* psync),                                                                      \
-    (dest, source, SYMRA_SHMEM_SPREAD ARGUMENTS, {pe_start, log_pe_stride, pe_size, psync}))
+    (ActiveSet{pe_start, log_pe_stride, pe_size, psync}, dest, source, SYMRA_SHMEM_SPREAD ARGUMENTS))
 #define SYMRA_SHMEM_SET_MOVES(BITS, F)                                                                       \
   SYMRA_SHMEM_ON_SET(F, BITS, _collect, (size_t nelems), (nelems))                                           \
   SYMRA_SHMEM_ON_SET(F, BITS, _fcollect, (size_t nelems), (nelems))                                          \
@@ -96,7 +96,7 @@
   F(void, N##OP, OP, sizeof(T),                                                                    \
     (T* dest, const T* source, int nreduce, int pe_start, int log_pe_stride, int pe_size, T* pwrk, \
      long* psync),                                                                                 \
-    (dest, source, nreduce, pwrk, {pe_start, log_pe_stride, pe_size, psync}))
+    (ActiveSet{pe_start, log_pe_stride, pe_size, psync}, dest, source, nreduce, pwrk))
 #define SYMRA_SHMEM_SET_BITWISE_REDUCTIONS(T, N, F)                                \
   SYMRA_SHMEM_TO_ALL(F, T, N, _and_to_all) SYMRA_SHMEM_TO_ALL(F, T, N, _or_to_all) \
   SYMRA_SHMEM_TO_ALL(F, T, N, _xor_to_all)
