@@ -1,4 +1,4 @@
-"""The C fronts: short transfers against Open MPI's OpenSHMEM, and collectives against the C++ API."""
+"""The C fronts: against Open MPI's OpenSHMEM, and their collectives against the C++ API too."""
 
 import dataclasses
 
@@ -18,6 +18,22 @@ TRANSFERS = {
 }
 COLLECTIVES = ["barrier", "allreduce", "all-gather", "all-to-all", "broadcast"]
 COLLECTIVE_SIZES = [8, KIB, 64 * KIB, 4 * MIB]
+PATTERN_COLLECTIVES = [
+    "sum",
+    "max-in-place",
+    "scan",
+    "broadcast",
+    "fcollect",
+    "collect",
+    "alltoall",
+    "alltoalls",
+]
+PATTERNS = {
+    "barrier": [0],
+    **{name: [8, 1000, 20_008, 1_000_008] for name in PATTERN_COLLECTIVES},
+    "put-signal": [8, 1000],
+    **{name: [8] for name in ("wait-any", "test-loop", "lock", "contended-lock")},
+}
 
 
 def open_shmem(peers: Peers) -> list[Contender]:
@@ -28,6 +44,15 @@ def open_shmem(peers: Peers) -> list[Contender]:
         (program.set_up("oshmem-default", "--bind-to", "core"), "atomic-fetch"),
     ]
     return [dataclasses.replace(shmem, program=[*shmem.program, get]) for shmem, get in set_ups]
+
+
+def open_shmem_sets(peers: Peers) -> list[Contender]:
+    program = peers.open_shmem("patterns_shmem.cpp")
+    set_ups = [
+        program.set_up("oshmem", "--bind-to", "core", UCX_ZCOPY_THRESH="inf"),
+        program.set_up("oshmem-default", "--bind-to", "core"),
+    ]
+    return [dataclasses.replace(shmem, program=[*shmem.program, "set"]) for shmem in set_ups]
 
 
 def compare_transfers(bench: Bench) -> None:
@@ -58,6 +83,22 @@ def compare_collectives(bench: Bench) -> None:
     bench.compare(contenders, bench.select(tasks))
 
 
+def compare_patterns(bench: Bench) -> None:
+    contenders = [
+        bench.symra("bench_patterns", members, name=f"symra-{members}")
+        for members in ("team", "set", "threaded-set")
+    ]
+    tasks = bench.select(
+        Task(operation, size, place)
+        for place in ("heap", "global")
+        for operation, sizes in PATTERNS.items()
+        for size in sizes
+    )
+    if tasks:
+        bench.compare([*contenders, *bench.peers_from(open_shmem_sets)], tasks)
+
+
 def run(bench: Bench) -> None:
     compare_transfers(bench)
     compare_collectives(bench)
+    compare_patterns(bench)
