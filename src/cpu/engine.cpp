@@ -2,6 +2,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/copies.hpp"
 #include "cpu/host_wire.hpp"
+#include "cpu/long_trade.hpp"
 #include "cpu/peer_stores.hpp"
 #include "cpu/vector_code.hpp"
 #include "symra/kernel/collectives/run.hpp"
@@ -163,16 +164,18 @@ __attribute__((noinline)) bool run(const TeamView& team, const Work& work, Assig
   return run_lane<kFamily, Wire>(Thread(assignment.lane), team, scratch, engine, work, assignment);
 }
 
+template <Family kFamily>
+bool run_family(const TeamView& team, const Work& work, Assignment assignment) {
+  if (work.plan.wire == WireKind::packets) return run<kFamily, PacketWire>(team, work, assignment);
+  return is_long_trade(team, work) ? run<kFamily, LongTrade>(team, work, assignment)
+                                   : run<kFamily, HostWire>(team, work, assignment);
+}
+
 }  // namespace
 
 bool run_mapped_lane(const TeamView& team, const Work& work, Assignment assignment) {
-  const bool packets = work.plan.wire == WireKind::packets;
-  if (reduces(work.call.operation)) {
-    return packets ? run<Family::reductions, PacketWire>(team, work, assignment)
-                   : run<Family::reductions, HostWire>(team, work, assignment);
-  }
-  return packets ? run<Family::moves, PacketWire>(team, work, assignment)
-                 : run<Family::moves, HostWire>(team, work, assignment);
+  return reduces(work.call.operation) ? run_family<Family::reductions>(team, work, assignment)
+                                      : run_family<Family::moves>(team, work, assignment);
 }
 
 }  // namespace symra::detail

@@ -20,23 +20,23 @@
 
 namespace symra::detail {
 
+/// Whether each of two members sends its whole part to the other.
+inline bool is_mutual(const TeamView& team, const Call& call, const Plan& plan) {
+  return team.size() == 2 && !has_root(call.operation) && !plan.two_hop;
+}
+
 class HostSlots {
  public:
   enum class Kind : std::uint8_t { mailbox, traded, ring };
 
   HostSlots(const Lane<Thread>& lane, const Plan& plan) : lane_(lane), call_(lane.call()), plan_(plan) {}
 
-  /// Whether each of two members sends its whole part to the other.
-  [[nodiscard]] bool is_pair() const {
-    return lane_.size() == 2 && !has_root(call_.operation) && !plan_.two_hop;
-  }
-
   [[nodiscard]] Kind kind() const { return kind_; }
 
   SYMRA_INLINE std::size_t set_split(bool split) {
     const Geometry& geometry = lane_.team.geometry;
     if (kind_ == Kind::mailbox) return geometry.staging_capacity;
-    kind_ = split || is_pair() ? Kind::traded : Kind::ring;
+    kind_ = split || is_mutual(lane_.team, call_, plan_) ? Kind::traded : Kind::ring;
     const std::size_t bytes = plan_.slice_bytes(call_.part_bytes());
     if (kind_ == Kind::traded)
       return choose_cell(plan_.two_hop ? Span{0, bytes}.share(0, lane_.size()).bytes : bytes);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cpu/host_slots.hpp"
-#include "cpu/long_trade.hpp"
 #include "symra/kernel/collectives/wires.hpp"
 
 namespace symra::detail {
@@ -30,17 +29,6 @@ class HostWire : public StagingWire<G, Engine> {
     if (bytes <= kClaimedUpTo && slots_.kind() == HostSlots::Kind::ring)
       prefetch<true>(slots_.at(lane_.rank(), kEveryone, lane_.piece() + 1), bytes);
     return true;
-  }
-
-  [[nodiscard]] bool is_long_trade() const {
-    const Call& call = lane_.call();
-    return call.part_bytes() > lane_.team.geometry.staging_capacity && slots_.is_pair() &&
-           call.receive_counts == nullptr;
-  }
-
-  /// Runs the whole call.
-  [[nodiscard]] bool trade(const Routes& routes) const {
-    return run_long_trade(lane_, slots_, routes, engine_.outgrows_cache());
   }
 
  private:

@@ -16,7 +16,7 @@ Span next_stretch(const std::byte* target, Span piece, std::size_t done) {
 
 }  // namespace
 
-bool run_long_trade(Lane<Thread>& lane, HostSlots slots, const Routes& routes, bool streams) {
+bool run_long_trade(Lane<Thread>& lane, const Plan& plan, const Routes& routes, bool streams) {
   const int rank = lane.rank();
   const int peer = 1 - rank;
   const Span slice = routes.slice({0, routes.part_bytes()});
@@ -40,6 +40,7 @@ bool run_long_trade(Lane<Thread>& lane, HostSlots slots, const Routes& routes, b
     if (streams) write(target, result, stretch.bytes);
   };
 
+  HostSlots slots(lane, plan);
   const std::size_t capacity = slots.set_split(true);
   copy_on_host(slots.at(rank, peer, lane.piece()), sent + slice.offset, slice.part(0, capacity).bytes);
   std::size_t done = 0;

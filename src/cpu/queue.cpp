@@ -1,6 +1,4 @@
 // Streams and graphs on the CPU. A graph is its tasks in the order of capture, which respects every event.
-#include <deque>
-
 #include "base/fail.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/worker.hpp"
@@ -13,8 +11,33 @@ class CpuQueue;
 /// It is given the queue that runs it, which for a graph need not be the one that captured it.
 using Task = std::function<void(CpuQueue&)>;
 
+struct alignas(128) ScratchLine {
+  std::byte bytes[128];
+};
+
+std::size_t lines_per_block(const LaunchShape& shape) {
+  return divide_up(shape.scratch_bytes, sizeof(ScratchLine));
+}
+
+/// What launches need besides the queue's own thread.
+struct Needs {
+  std::size_t helpers = 0;
+  std::size_t scratch_lines = 0;
+
+  [[nodiscard]] Needs with(const Needs& other) const {
+    return {larger(helpers, other.helpers), larger(scratch_lines, other.scratch_lines)};
+  }
+  bool operator==(const Needs&) const = default;
+};
+
+struct Crew {
+  std::vector<std::shared_ptr<Worker>> helpers;
+  std::shared_ptr<ScratchLine[]> scratch;
+};
+
 struct Capture {
   std::vector<Task> tasks;
+  Needs needs;
   bool open = true;
 };
 
@@ -78,6 +101,7 @@ class CpuQueue final : public Queue {
            "bytes",
            shape.blocks, shape.scratch_bytes, kMaxCpuBlocks, kMaxScratchBytes);
     }
+    provide({static_cast<std::size_t>(shape.blocks - 1), lines_per_block(shape) * shape.blocks});
     submit([shape, kernel = std::move(kernel)](CpuQueue& queue) { queue.run_blocks(shape, kernel); });
   }
 
@@ -116,16 +140,14 @@ class CpuQueue final : public Queue {
   }
 
   void replay(const Recording& recording) override {
-    submit([capture = static_cast<const CpuRecording&>(recording).capture](CpuQueue& queue) {
+    const std::shared_ptr<const Capture>& capture = static_cast<const CpuRecording&>(recording).capture;
+    provide(capture->needs);
+    submit([capture](CpuQueue& queue) {
       for (const Task& task : capture->tasks) task(queue);
     });
   }
 
  private:
-  struct alignas(128) ScratchLine {
-    std::byte bytes[128];
-  };
-
   [[nodiscard]] bool capturing() const { return capture_ && capture_->open; }
 
   template <class Body>
@@ -137,25 +159,44 @@ class CpuQueue final : public Queue {
     }
   }
 
+  /// On the caller's thread, where a shortage can be thrown.
+  void provide(const Needs& needs) {
+    if (capturing()) capture_->needs = capture_->needs.with(needs);
+    const Needs all = provided_.with(needs);
+    if (all == provided_) return;
+    while (next_crew_.helpers.size() < all.helpers) {
+      auto helper = std::make_shared<Worker>();
+      helper->start();
+      next_crew_.helpers.push_back(std::move(helper));
+    }
+    if (all.scratch_lines > provided_.scratch_lines) {
+      auto* lines = new (std::nothrow) ScratchLine[all.scratch_lines];
+      if (lines == nullptr)
+        fail(ErrorCode::out_of_memory, "cannot allocate {} bytes of scratch",
+             all.scratch_lines * sizeof(ScratchLine));
+      next_crew_.scratch.reset(lines);
+    }
+    worker_->submit([this, crew = next_crew_] { crew_ = crew; });
+    provided_ = all;
+  }
+
   /// Block 0 runs on the stream's own thread, and each other block on a thread that is kept for it.
-  void run_blocks(const LaunchShape& shape, const std::function<void(Block)>& kernel) {
-    const std::size_t lines = divide_up(shape.scratch_bytes, sizeof(ScratchLine));
-    scratch_.resize(larger(scratch_.size(), lines * shape.blocks));
+  void run_blocks(const LaunchShape& shape, const std::function<void(Block)>& kernel) const {
     const auto run = [&](int index) {
-      kernel(Block(0, 1, index, shape.blocks, scratch_.data() + (index * lines)));
+      kernel(Block(0, 1, index, shape.blocks, crew_.scratch.get() + (index * lines_per_block(shape))));
     };
-    while (static_cast<int>(helpers_.size()) < shape.blocks - 1) helpers_.emplace_back();
     for (int index = 1; index < shape.blocks; ++index)
-      helpers_[index - 1].submit([&run, index] { run(index); });
+      crew_.helpers[index - 1]->submit([&run, index] { run(index); });
     run(0);
     for (int index = 1; index < shape.blocks; ++index)
-      helpers_[index - 1].await(helpers_[index - 1].submitted());
+      crew_.helpers[index - 1]->await(crew_.helpers[index - 1]->submitted());
   }
 
   std::shared_ptr<Worker> worker_ = std::make_shared<Worker>();
   std::shared_ptr<Capture> capture_;
-  std::deque<Worker> helpers_;
-  std::vector<ScratchLine> scratch_;
+  Needs provided_;
+  Crew next_crew_;  ///< The caller's copy.
+  Crew crew_;       ///< The worker's.
 };
 
 }  // namespace

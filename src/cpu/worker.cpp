@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/thread.hpp"
+
 namespace symra::detail {
 namespace {
 
@@ -28,10 +30,14 @@ Worker::~Worker() {
   if (thread_.joinable()) thread_.join();
 }
 
+void Worker::start() {
+  if (!thread_.joinable()) thread_ = start_thread(&Worker::run, this);
+}
+
 void Worker::submit(Task task) {
   {
     const std::lock_guard lock(mutex_);
-    if (!thread_.joinable()) thread_ = std::thread(&Worker::run, this);
+    start();
     pending_.push_back(std::move(task));
     submitted_.store(submitted() + 1, std::memory_order_relaxed);
   }

@@ -21,6 +21,8 @@ class Worker {
   /// Finishes the tasks.
   ~Worker();
 
+  /// Optional: the first task starts the thread too.
+  void start();
   void submit(Task task);
   /// Counts the tasks so far, for done() and await().
   [[nodiscard]] std::uint64_t submitted() const { return submitted_.load(std::memory_order_relaxed); }

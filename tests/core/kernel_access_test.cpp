@@ -259,6 +259,19 @@ TEST(KernelFaults, ABadAccessSurfacesAtTheNextSynchronisation) {
   }
 }
 
+SYMRA_HD void wait_for_pe_7(Block block, View view, const int* word) {
+  (void)wait_until(block, view, word, Compare::ne, 0, 7);
+}
+
+TEST(KernelFaults, AWaitForAPeThatDoesNotExistEnds) {
+  on_pes(1, [](Instance& instance) {
+    const auto word = instance.allocate<int>(1);
+    Stream stream(instance);
+    launch<wait_for_pe_7>(stream, {1, 64}, instance, word);
+    expect_error(ErrorCode::invalid_argument, {"PE 7 is out of range"}, [&] { stream.synchronize(); });
+  });
+}
+
 SYMRA_HD void throw_or_wait(Block block, View view, const int* word) {
 #ifndef __CUDA_ARCH__
   if (block.index() == 1 && view.pe() == 1) throw std::runtime_error("own trouble");

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "process/children.hpp"
+#include "symra/launch.hpp"
 
 namespace symra::tests {
 namespace {
@@ -64,6 +65,8 @@ TEST(Memory, OnePesShortageIsAnErrorOnAllWithTheBytesNeeded) {
   });
 }
 
+void do_nothing(Block /*block*/, View /*view*/) {}
+
 TEST(Threads, ALimitOnThemIsNamed) {
   Children(1).start_all([](const Options& options) {
     if (geteuid() == 0) {
@@ -76,6 +79,16 @@ TEST(Threads, ALimitOnThemIsNamed) {
     expect_error(ErrorCode::limit_exceeded, {"cannot start a thread", "ulimit -u"},
                  [&] { const Instance instance(options); });
     ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+
+    const Instance instance(options);
+    Stream stream(instance);
+    launch<do_nothing>(stream, {2, 1}, instance);
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
+    expect_error(ErrorCode::limit_exceeded, {"cannot start a thread"},
+                 [&] { launch<do_nothing>(stream, {3, 1}, instance); });
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+    launch<do_nothing>(stream, {3, 1}, instance);
+    stream.synchronize();
   });
 }
 

@@ -33,10 +33,9 @@ SYMRA_INLINE bool follow_plan(Lane<G>& lane, const Engine& engine, const Work& w
     }
   }
   const Wire wire(lane, engine, plan);
-  if constexpr (requires { wire.trade(routes); }) {
-    if (wire.is_long_trade()) return wire.trade(routes);
-  }
-  if constexpr (kFamily == Family::moves) {
+  if constexpr (requires { wire.run(routes); }) {
+    return wire.run(routes);
+  } else if constexpr (kFamily == Family::moves) {
     return move_over_wire(lane, engine, wire, routes);
   } else {
     return plan.two_hop ? reduce_in_two_hops(lane, wire, routes) : reduce_in_one_hop(lane, wire, routes);

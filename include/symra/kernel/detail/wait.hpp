@@ -50,11 +50,12 @@ SYMRA_INLINE FaultKind judge(Status* status, WaitSite site, std::uint32_t waited
   if (load_acquire(&status->failure) != 0) return FaultKind::known;
   if (waited_ms >= kGraceMs && load_acquire(&status->first_dead) != 0) return FaultKind::peer_died;
   if (site.from == kFollowing) return FaultKind::none;
+  if (site.from < kAnyPe || site.from >= status->pe_count) return FaultKind::bad_access;
 
   publish(status->waits[static_cast<unsigned>(site.from) % Status::kWaitRecords],
           {site.call, site.from, waited_ms});
 
-  if (site.from >= 0 && site.from < kMaxPes) {
+  if (site.from != kAnyPe) {
     const PeerState state = load_acquire(&status->peers[site.from]);
     if (state == PeerState::died) return FaultKind::peer_died;
     if (state == PeerState::left && site.call.operation() < Operation::put) return FaultKind::peer_left;
