@@ -1,5 +1,6 @@
 // Serves a message as a PE would, on a small heap. The sanitizer catches whatever escapes that heap.
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #include "backend/access.hpp"
@@ -22,6 +23,15 @@ void require_same_record(const Record& record, const Access& access) {
           again.payload_bytes == record.payload_bytes);
 }
 
+/// With memmove, whose every byte the sanitizer checks.
+void copy_rows(const Access& access) {
+  const Shape2d& bytes = access.bytes;
+  for (std::size_t row = 0; row < bytes.rows; ++row) {
+    std::memmove(static_cast<std::byte*>(access.target) + (row * bytes.target_pitch),
+                 static_cast<const std::byte*>(access.source) + (row * bytes.source_pitch), bytes.columns);
+  }
+}
+
 void serve_message(ByteView header, ByteView data) {
   std::vector<Packet> memory(4096);
   const std::span heap = std::as_writable_bytes(std::span(memory));
@@ -41,7 +51,7 @@ void serve_message(ByteView header, ByteView data) {
     if (access->kind == Access::Kind::fetch) fetch(*access);
     if (access->kind == Access::Kind::packet) store_packet(static_cast<Packet*>(access->update.word), {});
     if (access->kind == Access::Kind::transfer) apply(access->update);
-    if (access->bytes.rows != 0) copy_2d(Thread(0), access->target, access->source, access->bytes);
+    copy_rows(*access);
     return true;
   });
 }

@@ -5,6 +5,16 @@
 
 namespace symra::detail {
 
+template <Family kFamily, Group G, class Engine>
+SYMRA_INLINE bool go_direct(Lane<G>& lane, const Engine& engine, const Routes& routes, Reach reach) {
+  if constexpr (kFamily == Family::reductions) {
+    reduce_directly(lane, engine, routes);
+  } else {
+    move_directly(lane, engine, routes, reach);
+  }
+  return lane.meet();
+}
+
 template <Family kFamily, class Wire, Group G, class Engine>
 SYMRA_INLINE bool follow_plan(Lane<G>& lane, const Engine& engine, const Work& work) {
   constexpr bool kMayGoDirect = !std::same_as<Wire, PacketWire<G, Engine>>;
@@ -23,12 +33,7 @@ SYMRA_INLINE bool follow_plan(Lane<G>& lane, const Engine& engine, const Work& w
       if (!lane.exchange_headers()) return false;
       if (const Reach reach = collect_offers(lane, routes);
           reach.suffices_for(routes.operation(), lane.size())) {
-        if constexpr (kFamily == Family::reductions) {
-          reduce_directly(lane, engine, routes);
-        } else {
-          move_directly(lane, engine, routes, reach);
-        }
-        return lane.meet();
+        return go_direct<kFamily>(lane, engine, routes, reach);
       }
     }
   }

@@ -87,7 +87,7 @@ class StagingWire {
  protected:
   Lane<G>& lane_;
   const Engine& engine_;
-  typename Engine::template Slots<G> slots_;
+  Engine::template Slots<G> slots_;
 };
 
 /// The sender writes flagged packets into the receiver's memory, and each thread takes its own as they come.
