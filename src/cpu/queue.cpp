@@ -83,7 +83,7 @@ class CpuQueue final : public Queue {
   ~CpuQueue() override { worker_->await(worker_->submitted()); }
 
   [[nodiscard]] CUstream_st* native() const override { return nullptr; }
-  void synchronize() override { worker_->await(worker_->submitted()); }
+  void synchronize() override { worker_->finish(); }
 
   void enqueue(Monitor* monitor, const Access& access) override {
     submit([=](CpuQueue&) { perform_profiled(Block(0, 1, 0, 1, nullptr), monitor, access); });

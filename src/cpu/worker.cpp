@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "base/thread.hpp"
 
@@ -53,24 +54,41 @@ void Worker::await(std::uint64_t tasks) {
   });
 }
 
+void Worker::finish() {
+  if (std::unique_lock lock(mutex_); has_next_batch()) {
+    std::vector<Task> batch = std::exchange(pending_, {});
+    lock.unlock();
+    perform(batch);
+    lock.lock();
+    if (!pending_.empty()) work_arrived_.notify_one();  // What other threads have added may start now.
+  }
+  await(submitted());
+}
+
+bool Worker::has_next_batch() const { return !pending_.empty() && done(submitted() - pending_.size()); }
+
+void Worker::perform(std::vector<Task>& batch) {
+  for (Task& task : batch) {
+    task();
+    task = nullptr;  // What it holds is gone by the time it counts as done.
+    if (++completed_ >= wake_at_.load()) {
+      const std::lock_guard lock(mutex_);
+      wake_at_ = UINT64_MAX;
+      work_done_.notify_all();
+    }
+  }
+}
+
 void Worker::run() {
   for (std::vector<Task> batch;; batch.clear()) {
     linger([&] { return !done(submitted()); });
     {
       std::unique_lock lock(mutex_);
-      work_arrived_.wait(lock, [&] { return stopping_ || !pending_.empty(); });
+      work_arrived_.wait(lock, [&] { return stopping_ || has_next_batch(); });
       if (pending_.empty()) return;
       batch.swap(pending_);
     }
-    for (Task& task : batch) {
-      task();
-      task = nullptr;  // What it holds is gone by the time it counts as done.
-      if (++completed_ >= wake_at_.load()) {
-        const std::lock_guard lock(mutex_);
-        wake_at_ = UINT64_MAX;
-        work_done_.notify_all();
-      }
-    }
+    perform(batch);
   }
 }
 

@@ -28,8 +28,13 @@ class Worker {
   [[nodiscard]] std::uint64_t submitted() const { return submitted_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool done(std::uint64_t tasks) const { return completed_.load() >= tasks; }
   void await(std::uint64_t tasks);
+  /// Awaits all tasks, and runs them itself if the thread has not begun, which saves two changes of thread.
+  void finish();
 
  private:
+  /// Under the lock. One batch runs at a time.
+  [[nodiscard]] bool has_next_batch() const;
+  void perform(std::vector<Task>& batch);
   void run();
 
   std::mutex mutex_;
