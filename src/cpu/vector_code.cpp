@@ -20,17 +20,33 @@ namespace {
 
 #if SYMRA_HAS_VECTORS
 
+constexpr std::size_t kPrefetchBytes = 512;
+
 /// Not Ne(), which is false for NaN in some versions.
 template <class Vec>
 HWY_INLINE auto is_nan(Vec value) {
   return hn::Not(hn::Eq(value, value));
 }
 
+/// No processor multiplies bytes, so the even and the odd ones each go through 16 bits.
+template <class Vec>
+HWY_INLINE Vec multiply(Vec a, Vec b) {
+  if constexpr (sizeof(hn::TFromV<Vec>) == 1) {
+    const hn::ScalableTag<std::uint16_t> pairs;
+    const auto x = hn::BitCast(pairs, a);
+    const auto y = hn::BitCast(pairs, b);
+    const auto odd = hn::ShiftLeft<8>(hn::Mul(hn::ShiftRight<8>(x), hn::ShiftRight<8>(y)));
+    return hn::BitCast(hn::DFromV<Vec>(), hn::Or(odd, hn::And(hn::Mul(x, y), hn::Set(pairs, 0xff))));
+  } else {
+    return hn::Mul(a, b);
+  }
+}
+
 template <ReduceOp kOp, class Vec>
 HWY_INLINE Vec combine_vectors(Vec a, Vec b) {
   constexpr bool kFloat = std::floating_point<hn::TFromV<Vec>>;
   if constexpr (kOp == ReduceOp::sum) return hn::Add(a, b);
-  if constexpr (kOp == ReduceOp::product) return hn::Mul(a, b);
+  if constexpr (kOp == ReduceOp::product) return multiply(a, b);
   if constexpr (kOp == ReduceOp::min && kFloat) return hn::IfThenElse(hn::Or(hn::Lt(b, a), is_nan(b)), b, a);
   if constexpr (kOp == ReduceOp::max && kFloat) return hn::IfThenElse(hn::Or(hn::Lt(a, b), is_nan(b)), b, a);
   if constexpr (kOp == ReduceOp::min && !kFloat) return hn::Min(a, b);
@@ -51,7 +67,8 @@ HWY_NOINLINE std::size_t reduce_vectors(const std::byte* const* sources, int sou
   const auto finish = [&](Vec sum) HWY_ATTR {
     if constexpr (std::floating_point<A>) {
       if (average) sum = hn::Div(sum, hn::Set(Tag(), static_cast<A>(source_count)));
-      sum = hn::IfThenElse(hn::Eq(sum, sum), sum, hn::Set(Tag(), canonical_nan<A>()));
+      if constexpr (!std::same_as<T, BFloat16>)
+        sum = hn::IfThenElse(hn::Eq(sum, sum), sum, hn::Set(Tag(), canonical_nan<A>()));
     }
     return sum;
   };
@@ -61,6 +78,11 @@ HWY_NOINLINE std::size_t reduce_vectors(const std::byte* const* sources, int sou
   for (; done + kStep <= span.bytes; done += kStep) {
     Vec sums[2];
     Vec next[2];
+    // The processor by itself asks too late for lines that a distant core holds.
+    if (const std::size_t ahead = done + kPrefetchBytes; ahead < span.bytes) {
+      hwy::Prefetch(first + ahead);
+      hwy::Prefetch(second + ahead);
+    }
     Codec<T>::load(reinterpret_cast<const T*>(first + done), sums[0], sums[1]);
     Codec<T>::load(reinterpret_cast<const T*>(second + done), next[0], next[1]);
     for (int source = 2;; ++source) {
@@ -79,7 +101,7 @@ HWY_INLINE std::size_t reduce_vectors(ReduceOp op, const std::byte* const* sourc
                                       std::byte* target) {
   // Only comparisons depend on an integer's sign.
   using Plain = std::conditional_t<std::integral<T>, Bits<sizeof(T)>, T>;
-  constexpr bool kMultiplies = !std::integral<T> || sizeof(T) == 2 || sizeof(T) == 4;
+  constexpr bool kMultiplies = !std::integral<T> || sizeof(T) < 8;
   if (op == ReduceOp::sum || (op == ReduceOp::average && !std::integral<T>)) {
     return reduce_vectors<Plain, ReduceOp::sum>(sources, count, span, target, op == ReduceOp::average);
   }

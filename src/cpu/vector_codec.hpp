@@ -62,20 +62,27 @@ struct Codec<BFloat16> : Codec<float> {
     even = hn::BitCast(Tag(), hn::ShiftLeft<16>(pairs));
     odd = hn::BitCast(Tag(), hn::And(pairs, hn::Set(Words(), 0xffff'0000U)));
   }
+  /// Every NaN becomes the one that BFloat16 makes.
   static HWY_INLINE void store(Vec even, Vec odd, BFloat16* to) {
-    const auto pairs =
-        hn::Or(hn::ShiftRight<16>(rounded(even)), hn::And(rounded(odd), hn::Set(Words(), 0xffff'0000U)));
-    hn::StoreU(hn::BitCast(Halves(), pairs), Halves(), &to->bits);
+    const auto even_words = hn::BitCast(Words(), even);
+    const auto odd_words = hn::BitCast(Words(), odd);
+    const auto kept = interleave(hn::ShiftRight<16>(even_words), odd_words);
+    const auto dropped = interleave(even_words, hn::ShiftLeft<16>(odd_words));
+    // The carry out of dropped + 0x7fff + the lowest kept bit, which rounds to nearest even.
+    const auto bias = hn::Or(hn::And(kept, hn::Set(Halves(), 1)), hn::Set(Halves(), 0x7ffe));
+    const auto rounded = hn::Add(kept, hn::ShiftRight<15>(hn::AverageRound(dropped, bias)));
+    const auto nan = hn::Set(Halves(), 0x7fff);
+    const auto is_nan = hn::Gt(hn::BitCast(Signed(), hn::And(kept, nan)), hn::Set(Signed(), 0x7f80));
+    hn::StoreU(hn::IfThenElse(hn::RebindMask(Halves(), is_nan), nan, rounded), Halves(), &to->bits);
   }
 
  private:
   using Halves = hn::ScalableTag<std::uint16_t>;
+  using Signed = hn::RebindToSigned<Halves>;
 
-  static HWY_INLINE hn::Vec<Words> rounded(Vec value) {
-    const auto word = hn::BitCast(Words(), value);
-    const auto lowest_kept = hn::And(hn::ShiftRight<16>(word), hn::Set(Words(), 1));
-    const auto carried = hn::Add(hn::Add(word, hn::Set(Words(), 0x7fff)), lowest_kept);
-    return hn::IfThenElse(hn::RebindMask(Words(), hn::Eq(value, value)), carried, word);
+  /// The low halves of `low` with the high halves of `high`.
+  static HWY_INLINE hn::Vec<Halves> interleave(hn::Vec<Words> low, hn::Vec<Words> high) {
+    return hn::OddEven(hn::BitCast(Halves(), high), hn::BitCast(Halves(), low));
   }
 };
 

@@ -72,17 +72,18 @@ SYMRA_INLINE void copy(const G& group, void* target, const void* source, std::si
 template <class Unit, GroupOrGrid G>
 SYMRA_INLINE void copy_2d_in(const G& group, std::byte* target, const std::byte* source,
                              const Shape2d& bytes) {
-  const std::size_t columns = bytes.columns / sizeof(Unit);
-  for (const std::size_t i : group.indices(bytes.rows * columns)) {
-    const std::size_t row = columns == 1 ? i : i / columns;
-    const std::size_t column = (i - (row * columns)) * sizeof(Unit);
-    std::byte* to = target + (row * bytes.target_pitch) + column;
-    const std::byte* from = source + (row * bytes.source_pitch) + column;
-    if constexpr (kOnGpu) {
-      *reinterpret_cast<Unit*>(to) = *reinterpret_cast<const Unit*>(from);
-    } else {
-      memcpy(to, from, sizeof(Unit));
+  if constexpr (kOnGpu) {
+    const std::size_t columns = bytes.columns / sizeof(Unit);
+    for (const std::size_t i : group.indices(bytes.rows * columns)) {
+      const std::size_t row = columns == 1 ? i : i / columns;
+      const std::size_t column = (i - (row * columns)) * sizeof(Unit);
+      *reinterpret_cast<Unit*>(target + (row * bytes.target_pitch) + column) =
+          *reinterpret_cast<const Unit*>(source + (row * bytes.source_pitch) + column);
     }
+  } else {
+    const Shape2d shape = bytes;  // A copy, which the stores cannot alias.
+    for (const std::size_t row : group.indices(shape.rows))
+      memcpy(target + (row * shape.target_pitch), source + (row * shape.source_pitch), sizeof(Unit));
   }
 }
 
