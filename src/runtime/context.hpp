@@ -51,6 +51,7 @@ class Context : public std::enable_shared_from_this<Context> {
   [[nodiscard]] const MemoryFile& control_file() const { return *control_file_; }
   /// This PE's share of the cores that it may run on.
   [[nodiscard]] int cores() const { return cores_; }
+  [[nodiscard]] bool shares_cores() const { return shares_cores_; }
   [[nodiscard]] DescriptorPost& post() const { return *post_; }
   [[nodiscard]] const WorkspaceLayout& cuda_layout() const { return cuda_layout_; }
   /// The one that kernels use.
@@ -123,6 +124,7 @@ class Context : public std::enable_shared_from_this<Context> {
   WorkspaceLayout cuda_layout_{};
   AtomicReach atomics_;
   int cores_ = 1;
+  bool shares_cores_ = false;
   std::unique_ptr<Heap> heaps_[2];
   std::unique_ptr<Network> network_;
   std::unique_ptr<Proxy> proxy_;

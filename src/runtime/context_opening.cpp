@@ -113,6 +113,7 @@ void Context::connect(Rendezvous& rendezvous) {
                         !gpu_ && roster.has_threads_as_pes());
   const double cpu_quota = Limits().cpu_quota();
   cores_ = roster.core_share(cpu_quota);
+  shares_cores_ = roster.shares_cores();
   const WaitPace pace = roster.wait_pace(settings_.job.pe_count, cpu_quota);
   health_ =
       std::make_unique<Health>(reinterpret_cast<PeerPage*>(mapping_->control()), hosts_, settings_, pace);

@@ -82,6 +82,14 @@ int Roster::cuda_lanes() const {
   return static_cast<int>(std::bit_floor(larger(lanes, 1)));
 }
 
+bool Roster::shares_cores() const {
+  cpu_set_t all{};
+  for (const Introduction& other : pes_) {
+    if (other.machine == pes_[pe_].machine) CPU_OR(&all, &all, &other.cpus);
+  }
+  return machine_sharers() > CPU_COUNT(&all);
+}
+
 int Roster::rivals() const {
   return static_cast<int>(std::ranges::count_if(pes_, [&](const Introduction& other) {
     cpu_set_t common;

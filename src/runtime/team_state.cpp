@@ -87,6 +87,7 @@ TeamView TeamState::describe_workspaces(TeamHeader& header, TeamHeader* address,
           .device = context_->settings().device,
           .algorithm = context_->settings().algorithm,
           .has_network = context_->network() != nullptr,
+          .shares_cores = context_->shares_cores(),
           .crossing = nullptr};
 }
 

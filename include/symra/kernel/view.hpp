@@ -138,6 +138,7 @@ struct TeamView {
   Device device;
   Algorithm algorithm;
   bool has_network;
+  bool shares_cores;           ///< Some PEs of the instance take turns on a core, so each round is slow.
   detail::Crossing* crossing;  ///< A host object that runs the collectives of a team that spans hosts.
 };
 

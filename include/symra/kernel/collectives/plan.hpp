@@ -34,10 +34,10 @@ struct Thresholds {
   std::size_t two_hop_from;
 };
 
-SYMRA_INLINE Thresholds cpu_thresholds(Operation operation, int size) {
-  const std::size_t direct_from = has_root(operation) ? 8 : reduces(operation) ? 2 : 4;
+SYMRA_INLINE Thresholds cpu_thresholds(Operation operation, int size, bool shares_cores) {
+  const std::size_t direct_from = shares_cores ? 24 : has_root(operation) ? 8 : reduces(operation) ? 2 : 4;
   // Between two PEs a second hop saves no traffic.
-  return {0, direct_from * kKiB, size == 2 ? SIZE_MAX : 2 * kKiB};
+  return {0, direct_from * kKiB, size == 2 ? SIZE_MAX : (shares_cores ? 24 : 2) * kKiB};
 }
 
 SYMRA_INLINE Thresholds cuda_thresholds(int size) {
@@ -59,7 +59,7 @@ SYMRA_INLINE Plan choose(const TeamView& team, const Call& call, int blocks) {
   const std::size_t bytes = call.part_bytes();
   const int size = larger(team.size(), 2);
   const Thresholds limits =
-      team.device == Device::cpu ? cpu_thresholds(operation, size) : cuda_thresholds(size);
+      team.device == Device::cpu ? cpu_thresholds(operation, size, team.shares_cores) : cuda_thresholds(size);
 
   Algorithm algorithm = operation < Operation::barrier ? team.algorithm : Algorithm::staged;
   bool two_hop = algorithm == Algorithm::packets_two_hop || algorithm == Algorithm::staged_two_hop ||
