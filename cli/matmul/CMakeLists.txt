@@ -7,8 +7,9 @@ symra_client_module(matmul_tools
   reference.cpp
   timer.cpp
   workload.cpp
-  ../tune/shape_file.cpp
   ../tune/search.cpp
+  ../tune/shape_file.cpp
+  ../tune/sheet.cpp
   ../tune/tuning.cpp
   ${PROJECT_SOURCE_DIR}/src/base/posix.cpp  # the library exports neither
   ${PROJECT_SOURCE_DIR}/src/cpu/limits.cpp

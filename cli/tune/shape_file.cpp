@@ -1,106 +1,18 @@
 #include "tune/shape_file.hpp"
 
-#include <csv.h>
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <fstream>
 #include <optional>
 
 #include "base/fail.hpp"
-#include "base/posix.hpp"
 #include "base/text.hpp"
+#include "tune/sheet.hpp"
 
 namespace symra::tools {
 namespace {
 
-using detail::fail;
-
-constexpr std::size_t kLargestFile = std::size_t{4} << 20;
 constexpr std::array<std::string_view, 5> kColumns{"M", "K", "N", "Transpose A", "Transpose B"};
-
-void replace_all(std::string& text, std::string_view old_part, std::string_view new_part) {
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(old_part, done)) != std::string::npos; done = at + old_part.size())
-    result.append(text, done, at - done).append(new_part);
-  text = result.append(text, done);
-}
-
-std::string from_utf16(std::string bytes, const std::string& path) {
-  std::string text(2 * bytes.size(), '\0');
-  char* input = bytes.data();
-  char* output = text.data();
-  std::size_t input_left = bytes.size();
-  std::size_t output_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &input, &input_left, &output, &output_left);
-  iconv_close(converter);
-  if (input_left != 0) fail(ErrorCode::invalid_argument, "{} is damaged UTF-16 text", path);
-  return text.substr(0, text.size() - output_left);
-}
-
-/// With plain spaces and line feeds, and without the marks that cannot be seen.
-std::string read_text(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kLargestFile + 1, '\0');
-  if (!file || file.read(text.data(), std::ssize(text)).bad()) detail::fail_errno("read " + path);
-  text.resize(file.gcount());
-  if (text.size() > kLargestFile)
-    fail(ErrorCode::limit_exceeded, "{} is over 4 MiB, too large for a list of shapes", path);
-  if (text.starts_with("PK\3\4")) fail(ErrorCode::invalid_argument, "{} is a workbook: save it as CSV", path);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(text, path);
-  for (const char* mark : {"\ufeff", "\u200b", "\x1a"}) replace_all(text, mark, "");
-  for (const char* space : {"\u00a0", "\u202f"}) replace_all(text, space, " ");
-  for (const char* line_end : {"\r\n", "\r"}) replace_all(text, line_end, "\n");
-  return text;
-}
-
-struct Record {
-  std::size_t line;
-  std::vector<std::string> cells;
-};
-
-/// A spreadsheet's errors, such as #N/A, start with the same sign.
-bool is_comment(std::string_view line) {
-  line = detail::trim(line);
-  return line.starts_with('#') &&
-         (line.size() == 1 || std::isspace(static_cast<unsigned char>(line[1])) != 0);
-}
-
-/// Leaves out comments, and the records whose cells are all empty.
-std::vector<Record> split_records(std::string_view text, char separator, const std::string& path) {
-  struct Progress {
-    std::vector<Record> records;
-    Record open;
-  } progress{};
-  const auto on_cell = [](void* bytes, std::size_t size, void* state) {
-    static_cast<Progress*>(state)->open.cells.emplace_back(
-        detail::trim({static_cast<const char*>(bytes), size}));
-  };
-  const auto on_record = [](int /*end*/, void* state) {
-    auto& [records, open] = *static_cast<Progress*>(state);
-    while (!open.cells.empty() && open.cells.back().empty()) open.cells.pop_back();
-    if (!open.cells.empty()) records.push_back(std::move(open));
-    open = {};
-  };
-  csv_parser parser{};
-  csv_init(&parser, CSV_REPALL_NL);
-  csv_set_delim(&parser, separator);
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string line = std::string(text.substr(0, text.find('\n'))) + '\n';
-    text.remove_prefix(std::min(line.size(), text.size()));
-    if (progress.open.line == 0 && is_comment(line)) continue;
-    if (progress.open.line == 0) progress.open.line = number;
-    csv_parse(&parser, line.data(), line.size(), on_cell, on_record, &progress);
-  }
-  csv_free(&parser);
-  if (progress.open.line != 0)
-    fail(ErrorCode::invalid_argument, "{}, line {}: a quote is never closed", path, progress.open.line);
-  return std::move(progress.records);
-}
 
 /// Which of kColumns a heading names, whatever its case and punctuation.
 std::optional<std::size_t> meaning_of(std::string_view heading) {
@@ -131,9 +43,9 @@ std::string_view whole_part(std::string_view text) {
   return is_zeros && !may_be_thousands ? text.substr(0, point) : text;
 }
 
-class TableReader {
+class ShapeReader {
  public:
-  TableReader(const std::string& path, char separator) : path_(path), separator_(separator) {}
+  ShapeReader(const std::string& path, char separator) : path_(path), separator_(separator) {}
 
   void read_header(const Record& header, std::vector<std::string>& ignored) {
     positions_ = {};
@@ -167,8 +79,8 @@ class TableReader {
         known != positions_.end() ? fmt::format(" ({})", kColumns[known - positions_.begin()]) : "";
     std::string shown = record.cells[position].substr(0, kLongestShown);
     std::ranges::replace_if(shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-    fail(ErrorCode::invalid_argument, "{}, line {}, column {}{}: \"{}\" {}", path_, record.line, position + 1,
-         name, shown, why);
+    detail::fail(ErrorCode::invalid_argument, "{}, line {}, column {}{}: \"{}\" {}", path_, record.line,
+                 position + 1, name, shown, why);
   }
 
   [[nodiscard]] std::size_t size_in(const Record& record, std::size_t column) const {
@@ -209,41 +121,19 @@ class TableReader {
   std::size_t width_ = 0;
 };
 
-/// The separator that makes a header of the earliest line, and the text from that line on. A title may hold
-/// anything, a stray quote included, so the lines above it are blanked.
-char skip_to_header(std::string& text, const std::string& path) {
-  constexpr std::size_t kLongestTitle = 100;  // lines
-  std::size_t start = 0;
-  for (std::size_t number = 0; number < kLongestTitle && start < text.size(); ++number) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    std::string line = text.substr(start, end - start);
-    std::erase_if(line, [](char c) { return c == '"' || c == '#'; });  // NumPy makes the header a comment.
-    for (const char separator : {',', ';', '\t', '|'}) {
-      if (std::ranges::none_of(split_records(line, separator, path), is_header)) continue;
-      text.replace(0, start + (text[start] == '#' ? 1 : 0), number, '\n');
-      return separator;
-    }
-    start = end + 1;
-  }
-  fail(ErrorCode::invalid_argument, "{} has no header with the columns M, K and N", path);
-}
-
 }  // namespace
 
 ShapeFile read_shape_file(const std::string& path) {
-  std::string text = read_text(path);
-  const char separator = skip_to_header(text, path);
-  const std::vector<Record> records = split_records(text, separator, path);
-  if (!is_header(records.front()))
-    fail(ErrorCode::invalid_argument, "{}, line {}: the header is quoted as one cell", path,
-         records.front().line);
-  TableReader reader(path, separator);
+  const std::optional<Sheet> sheet = read_sheet(path, is_header);
+  if (!sheet) detail::fail(ErrorCode::invalid_argument, "{} has no header with the columns M, K and N", path);
+  ShapeReader reader(path, sheet->separator);
   ShapeFile file;
-  for (const Record& record : records) {
+  for (const Record& record : sheet->records) {
     is_header(record) ? reader.read_header(record, file.ignored_columns)
                       : file.shapes.push_back(reader.read_shape(record));
   }
-  if (file.shapes.empty()) fail(ErrorCode::invalid_argument, "{} has no shapes below its header", path);
+  if (file.shapes.empty())
+    detail::fail(ErrorCode::invalid_argument, "{} has no shapes below its header", path);
   return file;
 }
 

@@ -81,8 +81,7 @@ class Account {
         pes_(pes) {
     write(
         "op,dtype,pes,m,k,n,transpose_a,transpose_b,method,rows,columns,tile,overlap,blocks,chunk_bytes,"
-        "rounds,"
-        "median_us,outcome\n");
+        "rounds,median_us,outcome\n");
     fmt::print("tuning {} PE{} ({})\n", pes, pes > 1 ? "s" : "", device_);
   }
 
