@@ -1,7 +1,7 @@
 """The fused matmul operators, untuned and on prepared weights, as `symra matmul` times them.
 
-On the CPU, with one thread per PE: against their own GEMM alone, oneDNN with each MPI, and torch.matmul
-with gloo. On one GPU under MPS: against PyTorch's fused operators.
+On the CPU, with one thread per PE: against their own GEMM alone and with Symra's collective, oneDNN with each
+MPI, and torch.matmul with gloo. On one GPU under MPS: against PyTorch's fused operators.
 """
 
 import re
@@ -49,14 +49,14 @@ def _problems(
     return [name for name in names if set(bench.choices.operations) <= set(name.split(","))]
 
 
-def _time_symra(symra: Contender, problem: str, pes: int, *options: str) -> tuple[float, float]:
-    """Returns the microseconds of the operator, and of its GEMM alone."""
+def _time_symra(symra: Contender, problem: str, pes: int, *options: str) -> dict[str, float]:
+    """Returns the microseconds of "fused", "GEMM alone" and "unfused pair"."""
     operator, dtype, m, k, n = problem.split(",")
     rows = int(m) // pes if operator == GATHER else m
     options += ("--op", operator, "--dtype", dtype, "--shape", f"{rows},{k},{n}", "--table", "none")
     output = symra.launch(pes, "matmul", "--trans-b", *options, timeout=TIMEOUT)
-    times = dict(re.findall(r"^(fused|GEMM alone) +([\d.]+)", output, re.MULTILINE))
-    return float(times["fused"]), float(times["GEMM alone"])
+    times = re.findall(r"^(fused|GEMM alone|unfused pair) +([\d.]+)", output, re.MULTILINE)
+    return {name: float(microseconds) for name, microseconds in times}
 
 
 def _time_torch(
@@ -92,7 +92,7 @@ def _wanted(bench: Bench, *metrics: str) -> list[str]:
 def _run_on_cpu(bench: Bench, pes: int) -> None:
     problems = _problems(bench, CPU_KINDS, CPU_SHAPES, pes)
     decode = [name for name in problems if int(name.split(",")[2]) <= DECODE_ROWS]
-    against = {"gemm": problems, "mpi": problems, "torch": decode}
+    against = {"gemm": problems, "pair": problems, "mpi": problems, "torch": decode}
     against = {metric: against[metric] for metric in _wanted(bench, *against) if against[metric]}
     symra = bench.symra("symra")
     makers = map(_with_onednn, (collectives.open_mpi, collectives.mpich, collectives.intel_mpi))
@@ -101,16 +101,15 @@ def _run_on_cpu(bench: Bench, pes: int) -> None:
     for _ in range(bench.choices.passes):
         for problem in dict.fromkeys(name for names in against.values() for name in names):
             bench.show_progress(problem)
-            repeats = (
-                25 if problem in decode else 7
-            )  # The speed of memory wanders more than that of arithmetic.
-            fused, gemm = _time_symra(
-                symra, problem, pes, "--device=cpu", "--threads=1", f"--repeats={repeats}"
-            )
+            # The speed of memory wanders more than that of arithmetic.
+            repeats = 25 if problem in decode else 7
+            times = _time_symra(symra, problem, pes, "--device=cpu", "--threads=1", f"--repeats={repeats}")
             for metric in (metric for metric, names in against.items() if problem in names):
-                bench.record("symra", Task(problem, 0, metric, pes), fused)
+                bench.record("symra", Task(problem, 0, metric, pes), times["fused"])
             if "gemm" in against:
-                bench.record("gemm-alone", Task(problem, 0, "gemm", pes), gemm)
+                bench.record("gemm-alone", Task(problem, 0, "gemm", pes), times["GEMM alone"])
+            if "pair" in against:
+                bench.record("unfused-pair", Task(problem, 0, "pair", pes), times["unfused pair"])
         if mpis:
             bench.compare(mpis, [Task(problem, 0, "mpi", pes) for problem in problems], passes=1)
         for torch in torches if "torch" in against else ():
@@ -131,7 +130,8 @@ def _run_on_cuda(bench: Bench, pes: int) -> None:
         for problem in problems:
             with bench.attempt(symra.name):
                 options = ("--device", "cuda", "--mode", cuda.PERF_MODES[mode], "--repeats", "15")
-                record(symra.name, problem, mode, *_time_symra(symra, problem, pes, *options))
+                own = _time_symra(symra, problem, pes, *options)
+                record(symra.name, problem, mode, own["fused"], own["GEMM alone"])
         for torch in _torch_peers(bench, lambda program: cuda.under_mps(bench, "torch", program)):
             with bench.attempt(torch.name):
                 for problem, times in _time_torch(torch, mode, problems, pes).items():
