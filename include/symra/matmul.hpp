@@ -71,14 +71,15 @@ class Weights {
 
 /// How a step's data reaches the peers.
 enum class MatmulMethod : std::uint8_t {
-  unfused,  ///< Through the team's collective. The only method between hosts.
-  direct,   ///< In the peers' workspaces, with all of them at once.
-  two_hop,  ///< Allreduce only: each member sums a share of the step and hands it to the others.
-  ring,     ///< All-gather only: with one peer per step, and the member's own rows meanwhile.
+  unfused,   ///< Through the team's collective. The only method between hosts.
+  direct,    ///< In the peers' workspaces, with all of them at once.
+  two_hop,   ///< Allreduce only: each member sums a share of the step and hands it to the others.
+  ring,      ///< All-gather only: with one peer per step, and the member's own rows meanwhile.
+  own_last,  ///< Sums on the CPU only: the GEMM of a member's own share adds the peers' parts as it stores.
 };
 
 inline std::span<const std::string_view> names_of(MatmulMethod /*unused*/) {
-  static constexpr std::string_view kNames[] = {"unfused", "direct", "two-hop", "ring"};
+  static constexpr std::string_view kNames[] = {"unfused", "direct", "two-hop", "ring", "own-last"};
   return kNames;
 }
 
@@ -126,8 +127,8 @@ SYMRA_API std::string default_matmul_table();
 /// The operators over one team, and their workspace. Copies refer to the same. Dropping it waits for no peer.
 ///
 /// Its calls are ordered among the team's collectives, and follow their rules. Operands may be anywhere that
-/// the device can reach, and must live until the work is done, Weights included. Outputs may not overlap
-/// anything.
+/// the device can reach, and must live until the work is done; Weights are kept that long. Outputs may not
+/// overlap anything.
 class SYMRA_API FusedMatmul {
  public:
   /// Collective over `team`, and blocking.

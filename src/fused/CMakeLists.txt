@@ -1,16 +1,19 @@
 # A library of its own, so that programs without a matmul load no GEMM.
 add_library(symra_fused SHARED
   cost_model.cpp
+  gather.cpp
   matmul.cpp
   operands.cpp
   operators.cpp
   planner.cpp
+  reduction.cpp
   schedule.cpp
   table.cpp
   tiling.cpp
   cpu/engine.cpp
   cpu/kernels.cpp
   cpu/panel_gemm.cpp
+  cpu/tasks.cpp
   cpu/threads.cpp
   ../base/posix.cpp  # the core does not export it
 )

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fused/engine.hpp"
+#include "symra/kernel/detail/sizes.hpp"
 
 namespace symra::fused {
 namespace {
@@ -18,6 +18,7 @@ class Estimate {
         machine_(setting.machine),
         members_(setting.members),
         element_(static_cast<double>(size_of(problem.type))),
+        cache_bytes_(static_cast<double>(machine_.cache_bytes)),
         steps_(static_cast<double>(tiling.exchanges)) {}
 
   [[nodiscard]] double total() const {
@@ -54,24 +55,48 @@ class Estimate {
     const double flops = 2 * k * waves * machine_.units * tile_rows * tile_columns;
     const double arithmetic =
         flops / (problem_.type == DataType::f32 ? machine_.flops_f32 : machine_.flops_16_bit);
-    const double memory = (rows + columns) * k * element_ / machine_.memory_bytes;
+    const bool reuses_b =
+        tiling_.row_steps > 1 && k * static_cast<double>(problem_.n) * element_ <= cache_bytes_;
+    const double b_bytes = reuses_b ? 0 : k * columns * element_;
+    const double memory = ((rows * k * element_) + b_bytes) / machine_.memory_bytes;
     // The first tiles wait for their operands.
-    return machine_.launch + std::max(arithmetic, memory) + (std::min(arithmetic, memory) / 4);
+    return machine_.launch + std::max(arithmetic, memory) + (std::min(arithmetic, memory) / 4) +
+           (b_bytes * machine_.packing);
   }
 
   [[nodiscard]] double all_gemms() const {
-    // The members' rows are one GEMM only if they follow each other.
-    const bool by_member = problem_.op != MatmulOp::matmul_allreduce && (tiling_.row_steps > 1 || is_ring());
-    const double down = static_cast<double>(tiling_.row_steps) * (by_member ? members_ : 1);
-    const auto across = static_cast<double>(tiling_.column_steps);
-    return down * across *
-           one_gemm(static_cast<double>(problem_.m) / down, static_cast<double>(problem_.n) / across);
+    auto down = static_cast<double>(tiling_.row_steps);
+    auto across = static_cast<double>(tiling_.column_steps);
+    double rows = static_cast<double>(problem_.m) / down;
+    double columns = static_cast<double>(problem_.n) / across;
+    const bool is_own_last = plan_.method == MatmulMethod::own_last;
+    if (problem_.op != MatmulOp::matmul_allreduce) {
+      // The members' rows are one GEMM only if they follow each other.
+      if (tiling_.row_steps > 1 || is_ring() || is_own_last) {
+        down *= members_;
+        rows /= members_;
+      }
+    } else if (is_own_last) {
+      // At each meeting all wait for the member with the largest share.
+      const auto members = static_cast<int>(members_);
+      const Area last = shares_of_tile(tiling_.rows, tiling_.columns, members - 1, members, members);
+      across *= members_;
+      rows *= static_cast<double>(last.rows.count) / static_cast<double>(tiling_.rows);
+      columns *= static_cast<double>(detail::round_up(last.columns.count, kStripColumns)) /
+                 static_cast<double>(detail::round_up(tiling_.columns, kStripColumns));
+    }
+    return down * across * one_gemm(rows, columns);
   }
 
   [[nodiscard]] double one_move(double own_bytes, double link_bytes, int blocks) const {
-    return machine_.launch +
-           std::max((own_bytes / machine_.memory_bytes) + (link_bytes / machine_.link_bytes),
-                    (own_bytes + link_bytes) / (blocks * machine_.block_bytes));
+    const double seconds = std::max((own_bytes / machine_.memory_bytes) + (link_bytes / machine_.link_bytes),
+                                    (own_bytes + link_bytes) / (blocks * machine_.block_bytes));
+    return machine_.launch + with_cache(seconds);
+  }
+
+  /// The part of the slots that stays in the cache moves twice as fast.
+  [[nodiscard]] double with_cache(double seconds) const {
+    return seconds * (1 - (std::min(cache_bytes_ / static_cast<double>(2 * tiling_.slot_bytes), 1.0) / 2));
   }
 
   /// The team's collectives stage what is not in the heap, on the way out and on the way in.
@@ -93,9 +118,16 @@ class Estimate {
     const double wide = elements * sizeof(float);
     const bool scatters = problem_.op == MatmulOp::matmul_reduce_scatter;
     const double own = (wide + rounded) / (scatters ? members_ : 1);
+    if (tiling_.may_sum_in_c)
+      return (2 * machine_.meeting) + with_cache(2 * wide * others / machine_.allreduce_bytes);
     if (unfused) return one_collective(wide * others * (scatters ? 1 : 2)) + one_move(own, 0, blocks);
     if (plan_.method == MatmulMethod::direct)
       return machine_.meeting + one_move(own, wide * (scatters ? others : members_ - 1), blocks);
+    if (plan_.method == MatmulMethod::own_last) {
+      constexpr double kUnhidden = 0.25;  // of the time that the parts take to come
+      const double adding = machine_.meeting + one_move(0, kUnhidden * wide * others, blocks);
+      return adding + (scatters ? 0 : machine_.meeting + one_move(0, rounded * others, blocks));
+    }
     return (2 * machine_.meeting) + one_move(own / members_, own * others, blocks) +
            one_move(2 * rounded, 0, blocks);
   }
@@ -106,13 +138,14 @@ class Estimate {
   const Machine& machine_;
   double members_;
   double element_;
+  double cache_bytes_;
   double steps_;
 };
 
 /// All of `size`, and then ever smaller fractions of it, in whole grains.
 std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain, std::size_t least) {
   std::vector<std::size_t> parts{SIZE_MAX};
-  for (const std::size_t count : {2, 3, 4, 6, 8, 12, 16, 32}) {
+  for (const std::size_t count : {2, 3, 4, 6, 8, 12, 16, 32, 64, 128}) {
     if (size / count >= std::max(grain, least))
       parts.push_back(detail::round_up(detail::divide_up(size, count), grain));
   }
@@ -122,9 +155,9 @@ std::vector<std::size_t> fractions_of(std::size_t size, std::size_t grain, std::
 std::vector<MatmulPlan> ways_to_exchange(const Problem& problem, const Setting& setting) {
   const int most = setting.machine.units;
   std::vector<MatmulPlan> plans;
-  for (const MatmulMethod method :
-       {MatmulMethod::direct, MatmulMethod::two_hop, MatmulMethod::ring, MatmulMethod::unfused}) {
-    if (!applies_to(method, problem.op) || (!setting.is_mapped && method != MatmulMethod::unfused)) continue;
+  using enum MatmulMethod;
+  for (const MatmulMethod method : {direct, two_hop, own_last, ring, unfused}) {
+    if (!applies_to(method, problem.op)) continue;
     plans.push_back({.method = method, .blocks = most});
     for (const int divisor : {32, 16, 8, 4}) {
       const MatmulPlan plan{.method = method, .overlap = true, .blocks = std::max(most / divisor, 1)};
@@ -138,16 +171,19 @@ std::vector<MatmulPlan> ways_to_exchange(const Problem& problem, const Setting& 
 
 std::vector<Tiling> rank_tilings(const Problem& problem, const Setting& setting) {
   constexpr std::size_t kFewestRows = 48;
+  constexpr std::size_t kRowGrain = 16;
   const bool has_shares = problem.op != MatmulOp::matmul_allreduce;
   const std::vector<std::size_t> rows =
-      fractions_of(problem.m / (has_shares ? setting.members : 1), setting.machine.tile_rows, kFewestRows);
+      fractions_of(problem.m / (has_shares ? setting.members : 1),
+                   std::max(setting.machine.tile_rows, kRowGrain), kFewestRows);
   const std::vector<std::size_t> columns = fractions_of(problem.gathers() ? 0 : problem.n, kStripColumns, 1);
 
   std::vector<Tiling> tilings;
   std::vector<std::pair<double, std::size_t>> order;
   const auto consider = [&](const MatmulPlan& plan) {
     const std::optional<Tiling> tiling = fit(plan, problem, setting);
-    if (!tiling || tiling->plan.overlap != plan.overlap) return;
+    // A plan that fit() has made into another kind is also among that kind's.
+    if (!tiling || tiling->plan.overlap != plan.overlap || tiling->plan.method != plan.method) return;
     order.emplace_back(tiling->exchanges == 0 ? 0 : Estimate(*tiling, problem, setting).total(),
                        tilings.size());
     tilings.push_back(*tiling);

@@ -21,15 +21,24 @@ struct Split {
   std::size_t chunk_bytes;
 };
 
-/// Adds up fp32 blocks in their order, adds the bias, and rounds once. No sources at all sum to zero.
+/// The members' parts of a block of a sum. The sizes are in elements.
+struct Parts {
+  const float* first = nullptr;
+  std::size_t leading = 0;
+  int count = 0;
+  std::size_t stride = 0;
+
+  [[nodiscard]] SYMRA_INLINE Parts from(std::size_t row, std::size_t column) const {
+    return {count == 0 ? nullptr : first + (row * leading) + column, leading, count, stride};
+  }
+};
+
+/// Adds up the parts in their order, adds the bias, and rounds once. No parts at all sum to zero.
 struct Sum {
   DataType type;  ///< Of the bias and the targets.
   std::size_t rows;
   std::size_t columns;
-  const float* sources;
-  std::size_t source_leading;
-  int source_count;
-  std::size_t source_stride;  ///< In elements.
+  Parts parts;
   const void* bias;
   Targets targets;
   Split split;

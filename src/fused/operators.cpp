@@ -1,7 +1,6 @@
 #include "fused/operators.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <random>
 
 #include "base/fail.hpp"
@@ -47,7 +46,7 @@ std::vector<TunedPlan> tuned_plans(const std::string& table, const std::string& 
 
 /// Between hosts an exchange is slow, but leaves the device to the GEMM.
 Machine across_hosts(Machine machine) {
-  machine.link_bytes = 3e9;
+  machine.link_bytes = machine.allreduce_bytes = 3e9;
   machine.meeting = 20e-6;
   machine.exchange_is_free = true;
   return machine;
@@ -90,7 +89,7 @@ Operators::Operators(const Instance& instance, const Team& team, const MatmulOpt
       detail::fail(ErrorCode::invalid_argument, "the team belongs to another instance");
     check_options(options);
     engine_ = gpu_ >= 0 ? detail::module<CudaEngineModule>().make(services_, options, gpu_)
-                        : make_cpu_engine(services_, options);
+                        : make_cpu_engine(team, services_, options);
     blocking_stream_.emplace(instance);
     exchange_stream_ = engine_->make_urgent_stream(instance);
   });
@@ -122,8 +121,9 @@ void Operators::agree_on_plans(const MatmulOptions& options) {
 
 template <class Enqueue>
 void Operators::in_turn(OnStream on, bool needs_stream, Enqueue enqueue) {
-  services_.take_turn(on);
+  // The turn is taken under the lock, so that two threads' work never shares the engine's scratch on a GPU.
   const std::lock_guard lock(mutex_);
+  services_.take_turn(on);
   if (on.stream != nullptr) {
     detail::TeamServices::keep(*on.stream, shared_from_this());
     return enqueue(on);
@@ -173,7 +173,7 @@ void Operators::run_alone(const Matmul& given, OnStream on) {
   const int tile = std::clamp(call.plan.value_or(MatmulPlan()).tile, 0, engine_->machine().tiles - 1);
   in_turn(on, false, [&](OnStream main) {
     keep_weights(call, main);
-    multiply_alone(call, call.m, tile, *engine_, main);
+    multiply_alone(call, tile, *engine_, main);
     services_.take_turn(main);
   });
 }

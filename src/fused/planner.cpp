@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "fused/cost_model.hpp"
-#include "fused/engine.hpp"
 #include "symra/names.hpp"
 
 namespace symra::fused {

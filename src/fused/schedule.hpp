@@ -24,7 +24,7 @@ struct Run {
 
 void run_operator(const Run& run);
 
-/// The call's product on this member alone, with `rows` rows.
-void multiply_alone(const Matmul& call, std::size_t rows, int tile, Engine& engine, OnStream on);
+/// The call's product on this member alone.
+void multiply_alone(const Matmul& call, int tile, Engine& engine, OnStream on);
 
 }  // namespace symra::fused

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fused/engine.hpp"
+#include "symra/kernel/detail/sizes.hpp"
 
 namespace symra::fused {
 namespace {
@@ -28,18 +28,21 @@ Tiling lay_out(const MatmulPlan& plan, std::size_t rows, std::size_t columns, co
   tiling.row_steps = divide_up(has_shares ? divide_up(problem.m, members) : problem.m, rows);
   tiling.column_steps = divide_up(problem.n, columns);
   tiling.exchanges = tiling.row_steps * tiling.column_steps * (is_ring ? members - 1 : 1);
-  // schedule.cpp says why these many suffice.
+  // steps.hpp says why these many suffice.
   tiling.slots = std::min<std::size_t>(tiling.exchanges, plan.overlap ? 3 : 2);
-  tiling.slot_rows = has_shares && !is_ring ? std::min(rows * members, problem.m) : rows;
+  const std::size_t slot_rows = has_shares && !is_ring ? std::min(rows * members, problem.m) : rows;
+  tiling.may_sum_in_c = plan.method == MatmulMethod::unfused && !has_shares &&
+                        problem.type == DataType::f32 && tiling.column_steps == 1;
   tiling.leading = problem.gathers() ? round_up(problem.k, divide_up(setting.machine.row_alignment, element))
-                                     : round_up(columns, kProductAlignment);
+                                     : round_up(columns, tiling.may_sum_in_c ? 1 : kProductAlignment);
   const auto bytes_of_rows = [&](std::size_t element_bytes) {
-    const std::size_t bytes = saturating_product(tiling.slot_rows * tiling.leading, element_bytes);
+    const std::size_t bytes = saturating_product(slot_rows * tiling.leading, element_bytes);
     return round_up(std::min(bytes, setting.room + 1), kSlotAlignment);
   };
   tiling.result_offset = bytes_of_rows(problem.gathers() ? element : sizeof(float));
-  tiling.slot_bytes =
-      tiling.result_offset + (plan.method == MatmulMethod::two_hop ? bytes_of_rows(element) : 0);
+  const bool hands_on =
+      !has_shares && (plan.method == MatmulMethod::two_hop || plan.method == MatmulMethod::own_last);
+  tiling.slot_bytes = tiling.result_offset + (hands_on ? bytes_of_rows(element) : 0);
   return tiling;
 }
 
@@ -65,19 +68,38 @@ bool applies_to(MatmulMethod method, MatmulOp op) {
     case MatmulMethod::direct: return true;
     case MatmulMethod::two_hop: return op == MatmulOp::matmul_allreduce;
     case MatmulMethod::ring: return op == MatmulOp::all_gather_matmul;
+    case MatmulMethod::own_last: return op != MatmulOp::all_gather_matmul;
   }
   return false;
 }
 
+Area shares_of_tile(std::size_t rows, std::size_t columns, int first, int end, int members) {
+  const auto shares_of = [&](std::size_t count) {
+    const std::size_t start = rows_of(count, first, members).first;
+    return Rows{start, rows_of(count, end, members).first - start};
+  };
+  // Shares of columns spare a GEMM for each from reading all of B, so they may be a little less even.
+  constexpr double kLeeway = 1.02;
+  const std::size_t strips = divide_up(columns, kStripColumns);
+  const std::size_t widest = std::min(divide_up(strips, members) * kStripColumns, columns);
+  if (static_cast<double>(widest * rows) > kLeeway * static_cast<double>(divide_up(rows, members) * columns))
+    return {shares_of(rows), {0, columns}};
+  const Rows own = shares_of(strips);
+  return {{0, rows}, part_of({0, columns}, own.first * kStripColumns, own.count * kStripColumns)};
+}
+
 std::optional<Tiling> fit(MatmulPlan plan, const Problem& problem, const Setting& setting) {
+  plan.tile = std::min(plan.tile, setting.machine.tiles - 1);
   if (setting.members == 1 || problem.m == 0 || problem.k == 0 || (problem.n == 0 && !problem.gathers())) {
     Tiling nothing_to_exchange{};
-    nothing_to_exchange.plan.tile = std::min(plan.tile, setting.machine.tiles - 1);
+    nothing_to_exchange.plan.tile = plan.tile;
     nothing_to_exchange.plan.blocks = setting.machine.units;
     return nothing_to_exchange;
   }
   if (!setting.is_mapped) plan.method = MatmulMethod::unfused;
-  plan.tile = std::min(plan.tile, setting.machine.tiles - 1);
+  if (plan.method == MatmulMethod::own_last && !setting.machine.adds_parts)
+    plan.method = MatmulMethod::direct;
+  if (plan.method == MatmulMethod::own_last) plan.overlap = false;  // Its exchange is a GEMM.
   plan.blocks = std::min(plan.blocks, setting.machine.units);
   constexpr std::size_t kLargestChunk = 1 << 20;
   plan.chunk_bytes = round_up(std::min(plan.chunk_bytes, kLargestChunk), kSlotAlignment);

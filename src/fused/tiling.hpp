@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "fused/machine.hpp"
-#include "symra/matmul.hpp"
+#include "fused/product.hpp"
 
 namespace symra::fused {
 
@@ -45,10 +45,14 @@ struct Tiling {
   std::size_t exchanges;
   std::size_t slots;
   std::size_t slot_bytes;
-  std::size_t slot_rows;
   std::size_t leading;        ///< Of a slot's rows.
-  std::size_t result_offset;  ///< Where two hops put the rounded sums in a slot.
+  std::size_t result_offset;  ///< Where a slot has the rounded sums that are handed on.
+  bool
+      may_sum_in_c;  ///< The parts are of C's type and fill its rows, so the collective can run on a dense C.
 };
+
+/// What the members from `first` up to `end` sum of an allreduce's tile, if each sums a share.
+[[nodiscard]] Area shares_of_tile(std::size_t rows, std::size_t columns, int first, int end, int members);
 
 /// Shrinks the plan's steps until they fit. Empty if even the smallest do not.
 [[nodiscard]] std::optional<Tiling> fit(MatmulPlan plan, const Problem& problem, const Setting& setting);

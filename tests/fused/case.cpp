@@ -41,8 +41,7 @@ std::string MatmulSpec::describe() const {
   const MatmulPlan shown = plan.value_or(MatmulPlan());
   return fmt::format(
       "{} {} m {} k {} n {} transposes {} {} prepared {} bias {} gathered {} padding {}; plan {} rows {} "
-      "columns {} "
-      "overlap {}",
+      "columns {} overlap {}",
       name_of(op), name_of(type), m, k, n, a_transposed, b_transposed, prepared, biased, gathered, padding,
       plan ? name_of(shown.method) : "automatic", shown.rows, shown.columns, shown.overlap);
 }

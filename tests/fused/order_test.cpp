@@ -1,5 +1,6 @@
 // The operators among other work: streams, graphs, teams and peers that are late, different or gone.
 #include <chrono>
+#include <cstring>
 #include <thread>
 
 #include "fused/case.hpp"
@@ -14,7 +15,7 @@ MatmulSpec stepped(MatmulOp op, MatmulMethod method, bool overlap) {
           .m = 11,
           .k = 5,
           .n = 9,
-          .prepared = true,
+          .prepared = method != MatmulMethod::own_last,
           .biased = true,
           .gathered = true,
           .plan = MatmulPlan{.method = method, .rows = 1, .overlap = overlap}};
@@ -34,22 +35,23 @@ TEST(MatmulOrder, GraphsReplayWithNewInputsAmongEagerCalls) {
         {instance, team, fused, stepped(MatmulOp::all_gather_matmul, MatmulMethod::ring, true)},
         {instance, team, fused, stepped(MatmulOp::matmul_reduce_scatter, MatmulMethod::unfused, true)},
         {instance, team, fused, stepped(MatmulOp::all_gather_matmul, MatmulMethod::direct, false)},
+        {instance, team, fused, stepped(MatmulOp::matmul_allreduce, MatmulMethod::own_last, false)},
         {instance, team, fused, {.op = MatmulOp::matmul_reduce_scatter, .m = 2, .k = 3, .n = 4}}};
     for (const MatmulCase& one : cases) one.run();
     Stream first(instance);
     Stream second(instance);
     const Graph single = first.capture([&] { cases[0].run(first); });
     first.replay(single);
-    const Graph triple = first.capture([&] {
-      for (int index = 1; index <= 3; ++index) cases[index].run(first);
+    const Graph several = first.capture([&] {
+      for (int index = 1; index <= 4; ++index) cases[index].run(first);
     });
     first.synchronize();
     for (int round = 1; round <= rounds(100); ++round) {
       for (MatmulCase& one : cases) one.fill(round);
       dawdle(instance, round);
       first.replay(single);
-      second.replay(triple);
-      round % 2 == 0 ? cases[4].run() : cases[4].run(first);
+      second.replay(several);
+      round % 2 == 0 ? cases[5].run() : cases[5].run(first);
       first.synchronize();
       second.synchronize();
       for (const MatmulCase& one : cases) one.check();
@@ -57,14 +59,15 @@ TEST(MatmulOrder, GraphsReplayWithNewInputsAmongEagerCalls) {
   });
 }
 
-TEST(MatmulOrder, QueuedWorkOutlivesTheObjectAndTheGraph) {
+TEST(MatmulOrder, QueuedWorkOutlivesTheObjectTheWeightsAndTheGraph) {
   on_pes(2, [](Instance& instance) {
     Stream stream(instance);
     std::optional<FusedMatmul> fused(std::in_place, instance, instance.world(), small_workspace());
-    const MatmulCase one(instance, instance.world(), *fused,
-                         stepped(MatmulOp::matmul_allreduce, MatmulMethod::direct, true));
+    MatmulCase one(instance, instance.world(), *fused,
+                   stepped(MatmulOp::matmul_allreduce, MatmulMethod::direct, true));
     std::optional<Graph> graph = stream.capture([&] { one.run(stream); });
     fused.reset();
+    one.call.weights = {};
     dawdle(instance, 0);
     stream.replay(*graph);
     graph.reset();
@@ -132,7 +135,7 @@ TEST(MatmulDisagreement, WithAnotherCollectiveOrObjectIsAnError) {
       const MatmulCase one(instance, instance.world(), objects[instance.pe()], {});
       instance.barrier();
       expect_error(ErrorCode::mismatch, {"matmul_allreduce", barrier ? "barrier" : "checksum"},
-                   [&] { barrier&& instance.pe() == 0 ? instance.barrier() : one.run(); });
+                   [&] { (barrier && instance.pe() == 0) ? instance.barrier() : one.run(); });
     });
   }
 }
@@ -161,6 +164,28 @@ TEST(MatmulFailure, APeerThatIsGoneEndsTheWait) {
         expect_error(ErrorCode::peer_lost, {"PE 1", "all_gather_matmul"}, [&] { one.run(); });
     });
   }
+}
+
+/// A peer may still be reading the slots that it would write.
+TEST(MatmulFailure, StopsTheCpusQueuedWork) {
+  if (on_cuda()) GTEST_SKIP() << "a GPU's GEMMs run in any case";
+  on_pes(2, [](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace());
+    const MatmulCase one(instance, instance.world(), fused, {.type = DataType::f16});
+    const std::vector<std::byte> untouched = one.result();
+    Stream stream(instance);
+    const Graph graph = stream.capture([&] {
+      one.run(stream);
+      fused.matmul(one.call, stream);
+    });
+    instance.barrier();
+    if (instance.pe() != 0) return;
+    expect_error(ErrorCode::peer_lost, {"PE 1"}, [&] {
+      stream.replay(graph);
+      stream.synchronize();
+    });
+    EXPECT_EQ(std::memcmp(one.call.c.data, untouched.data(), untouched.size()), 0);
+  });
 }
 
 TEST(MatmulFailure, BadCallsAreRefusedAndChangeNothing) {

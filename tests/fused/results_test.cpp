@@ -44,7 +44,7 @@ class Dice {
 std::vector<MatmulMethod> methods_of(MatmulOp op) {
   std::vector methods{MatmulMethod::unfused, MatmulMethod::direct};
   if (op == MatmulOp::matmul_allreduce) methods.push_back(MatmulMethod::two_hop);
-  if (op == MatmulOp::all_gather_matmul) methods.push_back(MatmulMethod::ring);
+  methods.push_back(op == MatmulOp::all_gather_matmul ? MatmulMethod::ring : MatmulMethod::own_last);
   return methods;
 }
 
@@ -97,6 +97,36 @@ TEST(Matmul, EveryTypeAndLayoutWorksAcrossBlocksAndThreads) {
           check_matmul(instance, instance.world(), fused,
                        {MatmulOp::matmul_allreduce, type, m, 523, m < 20 ? 277U : 384U, (layout & 1) != 0,
                         (layout & 2) != 0, (layout & 4) != 0, layout % 3 != 0});
+        }
+      }
+    }
+  });
+}
+
+/// The sum is in rank order and the bias comes last, whichever member or GEMM does the adding.
+TEST(Matmul, ASumHasTheSameBitsByEveryMethod) {
+  if (on_cuda()) GTEST_SKIP() << "cuBLASLt's order depends on the shape of a step";
+  on_pes(3, [](Instance& instance) {
+    const FusedMatmul fused(instance, instance.world(), small_workspace(1024));
+    for (const MatmulOp op : {MatmulOp::matmul_allreduce, MatmulOp::matmul_reduce_scatter}) {
+      for (const auto& [type, n] : {std::pair(DataType::f32, 741U), std::pair(DataType::f16, 75U)}) {
+        MatmulCase one(instance, instance.world(), fused,
+                       {.op = op,
+                        .type = type,
+                        .m = 7,
+                        .k = 517,
+                        .n = n,
+                        .prepared = true,
+                        .biased = true,
+                        .padding = instance.pe() == 1 ? 1U : 0U});
+        one.run();
+        one.check();
+        const std::vector<std::byte> first = one.result();
+        for (const MatmulMethod method : methods_of(op)) {
+          one.call.plan = {.method = method};
+          one.fill(0);
+          one.run();
+          EXPECT_TRUE(one.result() == first) << name_of(op) << ' ' << name_of(method);
         }
       }
     }
@@ -157,8 +187,8 @@ TEST(Matmul, RepackingHandsOnAlignedPartsThatMakeUpTheProduct) {
                             .biased = true,
                             .padding = 1});
       const Matmul& call = one.call;
-      const fused::Product whole{call.type, call.m, call.k,    call.n, call.a,   call.b,
-                                 nullptr,   0,      call.bias, call.c, call.type};
+      const fused::Product whole{call.type, call.m,    call.k, call.n,   call.a,
+                                 call.b,    call.bias, call.c, call.type};
       const auto room = instance.allocate_local<std::byte>(m == 300 ? 140'000 : 9000);
       int parts = 0;
       fused::Repacking(whole, {room.data(), room.size()}).run({}, [&]<class Task>(const Task& task) {

@@ -109,7 +109,7 @@ class Primitive {
 Primitive* primitive_for(const Product& part) {
   constexpr std::size_t kMostRemembered = 256;
   thread_local std::map<std::array<std::size_t, 6>, std::optional<Primitive>> known;
-  const bool prepared = part.weights != nullptr;
+  const bool prepared = part.is_prepared();
   const std::size_t n = prepared ? kStripColumns : part.n;
   const std::array<std::size_t, 6> key{
       static_cast<std::size_t>(part.type),     part.m, part.k, n, prepared ? 0 : part.b.leading,
@@ -173,7 +173,7 @@ class DnnlGemm final : public CpuGemm {
     const std::size_t most_rows =
         is_dense ? part.m : detail::divide_up(kMostCopiedBytes, part.k * size_of(part.type));
     for (std::size_t row = 0; row < part.m; row += most_rows) {
-      Product rows = part.part({row, std::min(most_rows, part.m - row)}, 0, part.n);
+      Product rows = part.part({part_of({0, part.m}, row, most_rows), {0, part.n}});
       if (!is_dense) {
         thread_local Scratch dense;
         auto* room = dense.get<std::byte>(rows.m * rows.k * size_of(rows.type));
@@ -187,7 +187,7 @@ class DnnlGemm final : public CpuGemm {
  private:
   static void multiply_dense(const Product& part) {
     thread_local Scratch scratch;
-    const bool prepared = part.weights != nullptr;
+    const bool prepared = part.is_prepared();
     Primitive* primitive = primitive_for(part);
     if (primitive == nullptr && !prepared) return panel_gemm().multiply(part);
     if (primitive == nullptr)
@@ -195,8 +195,8 @@ class DnnlGemm final : public CpuGemm {
     const std::size_t width = prepared ? kStripColumns : part.n;
     auto* sums = scratch.get<float>(part.m * width);
     for (std::size_t column = 0; column < part.n; column += width) {
-      primitive->run(part.a.data, prepared ? strip_at(part, column) : part.b.data, sums);
-      finish(part.part({0, part.m}, column, std::min(width, part.n - column)), sums, width);
+      primitive->run(part.a.data, prepared ? part.strip_at(column) : part.b.data, sums);
+      finish(part.part({{0, part.m}, part_of({0, part.n}, column, width)}), sums, width);
     }
   }
 };

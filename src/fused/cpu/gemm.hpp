@@ -1,11 +1,11 @@
 // A way to multiply on one core. The engine gives each of its threads a part of a product.
 #pragma once
 
-#include <memory>
+#include <cstring>
 #include <string>
 
 #include "fused/cpu/kernels.hpp"
-#include "fused/engine.hpp"
+#include "fused/product.hpp"
 
 namespace symra::fused {
 
@@ -44,18 +44,15 @@ inline Block2d stored_block(const MatrixIn& matrix, std::size_t rows, std::size_
   return {static_cast<const std::byte*>(matrix.data), matrix.leading, rows, columns};
 }
 
-/// Adds the bias to a part's sums, and rounds them into its `c`.
+/// Adds the peers' parts and the bias to a product's sums, and rounds them into its `c`.
 inline void finish(const Product& part, const float* sums, std::size_t leading) {
   for (std::size_t row = 0; row < part.m; ++row) {
+    void* c = offset(part.c, row, 0, part.c_type).data;
     kernels_for(part.c_type)
-        .sum(sums + (row * leading), 1, 0, static_cast<const std::byte*>(part.bias),
-             static_cast<std::byte*>(offset(part.c, row, 0, part.c_type).data), part.n);
+        .sum(part.parts.from(row, 0), part.own_part, sums + (row * leading), part.bias, c, part.n);
+    if (part.twin.data != nullptr)
+      std::memcpy(offset(part.twin, row, 0, part.c_type).data, c, part.n * size_of(part.c_type));
   }
-}
-
-inline const std::byte* strip_at(const Product& part, std::size_t column) {
-  return static_cast<const std::byte*>(part.weights->memory.get()) +
-         ((part.first_column + column) / kStripColumns * part.weights->stride);
 }
 
 }  // namespace symra::fused

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "symra/types.hpp"
+#include "fused/moves.hpp"
 
 namespace symra::fused {
 
@@ -21,7 +21,11 @@ struct BlockTarget {
   void* data;
   std::size_t leading;
   bool is_rounded = false;     ///< To B's type; otherwise it is f32.
-  const void* bias = nullptr;  ///< Added before rounding.
+  const void* bias = nullptr;  ///< Added before rounding, and so are the parts, as in a Product.
+  Parts parts{};
+  int own_part = 0;
+  void* twin = nullptr;
+  std::size_t twin_leading = 0;
 };
 
 /// sums = earlier + a · panels. A panel is `depth` rows of two vectors' worth of columns of B, in B's own
@@ -31,7 +35,7 @@ struct BlockProduct {
   std::size_t rows;
   std::size_t depth;
   const std::byte* panels;
-  std::size_t columns;   ///< The panels and the sums have room up to the next multiple of kBlockColumnGrain.
+  std::size_t columns;   ///< The panels and the sums have room up to the end of the last pass.
   const float* earlier;  ///< Or null. It may be `sums`.
   std::size_t earlier_leading;
   BlockTarget sums;
@@ -48,6 +52,8 @@ struct Block2d {
 /// The loops for one type.
 struct Kernels {
   void (*multiply)(const BlockProduct& product);
+  /// What multiply() takes at a time. It divides kBlockColumnGrain.
+  std::size_t (*pass_columns)(std::size_t rows);
   /// sums = a · B, for a few rows, without panels. K and N are multiples of kInPlaceGrain.
   void (*multiply_in_place)(const Block2d& a, const Block2d& stored, bool transposed, float* sums,
                             std::size_t sums_leading);
@@ -55,8 +61,8 @@ struct Kernels {
   void (*pack)(const Block2d& stored, bool transposed, std::byte* panels);
   void (*transpose)(const Block2d& source, std::byte* target, std::size_t target_leading);
   void (*widen)(const Block2d& source, float* target, std::size_t target_leading);
-  /// One row of a Sum.
-  void (*sum)(const float* sources, int count, std::size_t stride, const std::byte* bias, std::byte* target,
+  /// One row of a Sum. If there are `own_sums` they take the place of part `own`, or of no parts at all.
+  void (*sum)(const Parts& parts, int own, const float* own_sums, const void* bias, void* target,
               std::size_t columns);
   const char* instruction_set;
   std::size_t lanes;  ///< The floats in a vector.

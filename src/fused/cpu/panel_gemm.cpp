@@ -25,17 +25,14 @@ class PanelGemm final : public CpuGemm {
 
   void multiply(const Product& part) const override {
     thread_local Scratch scratch;
-    const std::size_t leading = detail::round_up(part.n, kBlockColumnGrain) + kBlockColumnGrain + kLineFloats;
+    const std::size_t leading = detail::round_up(part.n, kBlockColumnGrain) + kLineFloats;
     const Sums own{scratch.get<float>(part.m * leading), leading};
-    if (part.weights == nullptr && part.m <= kFewRows && !part.a.transposed &&
-        std::min(part.k, part.n) >= kInPlaceGrain) {
+    if (!part.is_prepared() && part.m <= kFewRows && std::min(part.k, part.n) >= kInPlaceGrain &&
+        (!part.a.transposed || part.k <= kLongestUprightRow)) {
       multiply_in_place(part, own);
-    } else if (part.n % kBlockColumnGrain == 0) {
-      return multiply_panels(part, 0, own, kWritesC);
     } else {
       multiply_panels(part, 0, own);
     }
-    finish(part, own.first, own.leading);
   }
 
  private:
@@ -44,53 +41,78 @@ class PanelGemm final : public CpuGemm {
     std::size_t leading;
   };
 
-  static constexpr bool kWritesC = true;
+  static constexpr std::size_t kLongestUprightRow = 1 << 16;
 
-  /// Goes on from the `partial` sums over the first `done` of K. The last block can write the result itself.
-  void multiply_panels(const Product& part, std::size_t done, Sums partial, bool writes_c = false) const {
+  /// Goes on from the `partial` sums over the first `done` of K.
+  void multiply_panels(const Product& part, std::size_t done, Sums partial) const {
     for (; done < part.k; done += kBlockDepth) {
       const std::size_t depth = std::min(kBlockDepth, part.k - done);
       const float* a = widened(offset(part.a, 0, done, part.type), part.m, depth, part.type);
       for (std::size_t column = 0; column < part.n; column += kStripColumns) {
-        const std::size_t columns = std::min(kStripColumns, part.n - column);
+        const Product strip = part.part({{0, part.m}, part_of({0, part.n}, column, kStripColumns)});
         const std::byte* panels =
-            part.weights != nullptr
-                ? strip_at(part, column) + strip_bytes(part.type, done)
-                : packed(offset(part.b, done, column, part.type), depth, columns, part.type);
-        BlockTarget target{partial.first + column, partial.leading};
-        if (writes_c && done + depth == part.k) {
-          target = {offset(part.c, 0, column, part.c_type).data, part.c.leading, part.c_type == part.type,
-                    offset(part.bias, column, part.type)};
-        }
-        const float* earlier = done != 0 ? partial.first + column : nullptr;
-        kernels_for(part.type).multiply(
-            {a, part.m, depth, panels, columns, earlier, partial.leading, target});
+            strip.is_prepared() ? strip.strips + strip_bytes(part.type, done)
+                                : packed(offset(strip.b, done, 0, part.type), depth, strip.n, part.type);
+        float* sums = partial.first + column;
+        multiply_block(strip,
+                       {a,
+                        part.m,
+                        depth,
+                        panels,
+                        strip.n,
+                        done != 0 ? sums : nullptr,
+                        partial.leading,
+                        {sums, partial.leading}},
+                       done + depth == part.k);
       }
     }
+  }
+
+  /// The last block's passes write c themselves, except for one that would overshoot it.
+  static void multiply_block(const Product& strip, BlockProduct block, bool is_last) {
+    const Kernels& kernels = kernels_for(strip.type);
+    if (!is_last) return kernels.multiply(block);
+    const Sums partial{static_cast<float*>(block.sums.data), block.sums.leading};
+    const std::size_t whole = strip.n - (strip.n % kernels.pass_columns(strip.m));
+    block.columns = whole;
+    block.sums = {strip.c.data,   strip.c.leading, strip.c_type == strip.type, strip.bias, strip.parts,
+                  strip.own_part, strip.twin.data, strip.twin.leading};
+    kernels.multiply(block);
+    if (whole == strip.n) return;
+    block.panels += whole * block.depth * size_of(strip.type);
+    block.columns = strip.n - whole;
+    if (block.earlier != nullptr) block.earlier += whole;
+    block.sums = {partial.first + whole, partial.leading};
+    kernels.multiply(block);
+    finish(strip.part({{0, strip.m}, {whole, block.columns}}), partial.first + whole, partial.leading);
   }
 
   /// Packing B would take longer than multiplying it by a few rows, so only its ragged edges are packed.
   void multiply_in_place(const Product& part, Sums sums) const {
     const std::size_t k = part.k / kInPlaceGrain * kInPlaceGrain;
     const std::size_t n = part.n / kInPlaceGrain * kInPlaceGrain;
-    kernels_for(part.type).multiply_in_place(stored_block(part.a, part.m, k), stored_block(part.b, k, n),
-                                             part.b.transposed, sums.first, sums.leading);
-    multiply_panels(part.part({0, part.m}, 0, n), k, sums);
-    if (n < part.n) multiply_panels(part.part({0, part.m}, n, part.n - n), 0, {sums.first + n, sums.leading});
+    kernels_for(part.type).multiply_in_place(upright(part.a, part.m, k, part.type),
+                                             stored_block(part.b, k, n), part.b.transposed, sums.first,
+                                             sums.leading);
+    const Product whole_grains = part.part({{0, part.m}, {0, n}});
+    k < part.k ? multiply_panels(whole_grains, k, sums) : finish(whole_grains, sums.first, sums.leading);
+    if (n < part.n) multiply_panels(part.part({{0, part.m}, {n, part.n - n}}), 0, sums);
+  }
+
+  /// Valid until the next call.
+  static Block2d upright(const MatrixIn& a, std::size_t rows, std::size_t depth, DataType type) {
+    if (!a.transposed) return stored_block(a, rows, depth);
+    thread_local Scratch scratch;
+    const std::size_t leading = depth + kLineFloats;
+    auto* room = scratch.get<std::byte>(rows * leading * size_of(type));
+    kernels_for(type).transpose(stored_block(a, rows, depth), room, leading);
+    return {room, leading, rows, depth};
   }
 
   static const float* widened(const MatrixIn& a, std::size_t rows, std::size_t depth, DataType type) {
-    thread_local Scratch upright;
-    thread_local Scratch wide;
-    const Kernels& kernels = kernels_for(type);
-    Block2d block = stored_block(a, rows, depth);
-    if (a.transposed) {
-      auto* room = upright.get<std::byte>(rows * kWideLeading * size_of(type));
-      kernels.transpose(block, room, kWideLeading);
-      block = {room, kWideLeading, rows, depth};
-    }
-    auto* room = wide.get<float>(rows * kWideLeading);
-    kernels.widen(block, room, kWideLeading);
+    thread_local Scratch scratch;
+    auto* room = scratch.get<float>(rows * kWideLeading);
+    kernels_for(type).widen(upright(a, rows, depth, type), room, kWideLeading);
     return room;
   }
 

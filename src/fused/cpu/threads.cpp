@@ -10,11 +10,7 @@ namespace symra::fused {
 
 int most_threads() { return omp_get_max_threads(); }
 
-void share_out(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
-  if (threads == 1 && most_threads() == 1) {
-    for (std::size_t index = 0; index < count; ++index) task(index);
-    return;
-  }
+void share_out_in_pool(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
   std::exception_ptr failure;
   // A pool that shrinks ends its spare threads, so it is all of them or one.
 #pragma omp parallel num_threads(count > 1 ? threads : 1)

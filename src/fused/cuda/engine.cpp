@@ -28,19 +28,22 @@ Machine machine_of(int gpu) {
   const double tensor_flops_per_clock = major == 9 ? 4096 : major == 10 ? 8192 : is_a100 ? 2048 : 1024;
   const int multiprocessors = attribute_of(gpu, cudaDevAttrMultiProcessorCount);
   const double transfers = 2e3 * attribute_of(gpu, cudaDevAttrMemoryClockRate);
+  const double link_bytes = major == 9 || major == 10 ? 350e9 : is_a100 ? 230e9 : 25e9;
   return {.flops_16_bit = tensor_flops_per_clock * kUsefulClock * multiprocessors,
           .flops_f32 = (is_a100 ? 128 : 256) * kUsefulClock * multiprocessors,
           .memory_bytes =
               std::max(0.8 * transfers * attribute_of(gpu, cudaDevAttrGlobalMemoryBusWidth) / 8, 100e9),
-          .link_bytes = major == 9 || major == 10 ? 350e9
-                        : is_a100                 ? 230e9
-                                                  : 25e9,
+          .link_bytes = link_bytes,
+          .allreduce_bytes = 0.75 * link_bytes,
           .block_bytes = 50e9,
+          .cache_bytes = 0,
+          .packing = 0,
           .launch = 3e-6,
           .meeting = 4e-6,
           .hand_over = 4e-6,
           .units = multiprocessors,
           .exchange_is_free = false,
+          .adds_parts = false,
           .tiles = LtGemm::kAlgorithms,
           .tile_rows = 128,
           .tile_columns = 256,
@@ -74,7 +77,7 @@ class CudaEngine final : public Engine {
     return properties.name;
   }
 
-  [[nodiscard]] Machine machine() const override { return machine_; }
+  [[nodiscard]] const Machine& machine() const override { return machine_; }
   [[nodiscard]] std::size_t private_bytes() const override { return (1 + kRepackingParts) * part_bytes_; }
   [[nodiscard]] Stream make_urgent_stream(const Instance& instance) override {
     return {instance, urgent_.get()};
@@ -91,34 +94,37 @@ class CudaEngine final : public Engine {
     return detail::is_within_reach(operand, gpu_);
   }
 
+  [[nodiscard]] bool stops_after_failure() const override { return false; }
+
   /// Stored transposed, which every generation multiplies fastest, with columns on cache lines.
   void prepare(PreparedWeights& weights, const MatrixIn& b, OnStream on) override {
     constexpr std::size_t kLineBytes = 128;
     const std::size_t element = size_of(weights.type);
-    weights.stride = detail::round_up(weights.k * element, kLineBytes);
-    weights.memory = team_.allocate(detail::saturating_product(weights.n, weights.stride));
+    const std::size_t column_bytes = detail::round_up(weights.k * element, kLineBytes);
+    weights.strip_bytes = kStripColumns * column_bytes;
+    weights.memory = team_.allocate(detail::saturating_product(weights.n, column_bytes));
     run(Copy{weights.type,
              weights.n,
              weights.k,
              b.data,
              b.leading,
              !b.transposed,
-             {weights.memory.get(), weights.stride / element},
-             whole_gpu()},
+             {weights.memory.get(), column_bytes / element},
+             whole_device(machine_)},
         on);
   }
+
+  void pack_for_reuse(Product& /*product*/, OnStream /*on*/) override {}
 
   void run(const Product& given, OnStream on) override {
     const OnDevice on_device(gpu_);
     Product product = given;
-    if (const PreparedWeights* weights = std::exchange(product.weights, nullptr)) {
-      product.b = offset(MatrixIn{weights->memory.get(), weights->stride / size_of(product.type), true}, 0,
-                         product.first_column, product.type);
-    }
+    if (const std::byte* strips = std::exchange(product.strips, nullptr))
+      product.b = {strips, product.strip_bytes / kStripColumns / size_of(product.type), true};
     const Repacking repacking(
         product, {static_cast<std::byte*>(scratch_.get()) + part_bytes_, kRepackingParts * part_bytes_});
     const auto perform = [&](const auto& task) { enqueue(task, on.stream->native()); };
-    repacking.pays() ? repacking.run(whole_gpu(), perform) : perform(product);
+    repacking.pays() ? repacking.run(whole_device(machine_), perform) : perform(product);
   }
 
   void run(const Sum& sum, OnStream on) override { enqueue(sum, on.stream->native()); }
@@ -130,14 +136,13 @@ class CudaEngine final : public Engine {
   static constexpr std::size_t kRepackingParts = 3;
   static constexpr std::size_t kPartAlignment = 256;
 
-  [[nodiscard]] Split whole_gpu() const { return {machine_.units, MatmulPlan().chunk_bytes}; }
-
   void enqueue(Product product, cudaStream_t stream) {
     if (detail::is_aligned(product.bias, Repacking::kAlignment) && gemm_.multiply(product, false, stream))
       return;
     // Not every kernel adds a bias, but all can add to C. The sums are still rounded once.
     const void* bias = std::exchange(product.bias, nullptr);
-    enqueue(bias_alone(product.c_type, product.m, product.n, bias, product.c, whole_gpu()), stream);
+    enqueue(bias_alone(product.c_type, product.m, product.n, bias, product.c, whole_device(machine_)),
+            stream);
     if (!gemm_.multiply(product, true, stream))
       detail::fail(ErrorCode::unsupported, "cuBLASLt has no algorithm for these operands");
   }

@@ -22,7 +22,7 @@ class LtGemm {
   /// `gpu` is current during every call.
   LtGemm(int gpu, int multiprocessors, void* workspace, std::size_t workspace_bytes);
 
-  /// `product.b` is used, not its weights. False if there is no algorithm for the product.
+  /// `product.b` is used, not its strips. False if there is no algorithm for the product.
   [[nodiscard]] bool multiply(const Product& product, bool adds_to_c, cudaStream_t stream);
 
  private:

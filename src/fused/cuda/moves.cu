@@ -54,15 +54,15 @@ __device__ __forceinline__ void sum_columns(const Sum& sum, std::size_t row, std
   using Wide = Pack<float, kWidth>;
   using Narrow = Pack<T, kWidth>;
   for (std::size_t column = first + (threadIdx.x * kWidth); column < end; column += blockDim.x * kWidth) {
-    const float* at = sum.sources + (row * sum.source_leading) + column;
+    const float* at = sum.parts.first + (row * sum.parts.leading) + column;
     Wide total{};
 #pragma unroll 1
-    for (int source = 0; source < sum.source_count; source += kSources, at += kSources * sum.source_stride) {
+    for (int source = 0; source < sum.parts.count; source += kSources, at += kSources * sum.parts.stride) {
       Wide batch[kSources] = {};
 #pragma unroll
       for (int j = 0; j < kSources; ++j) {
-        if (source + j < sum.source_count)
-          batch[j] = *reinterpret_cast<const Wide*>(at + (j * sum.source_stride));
+        if (source + j < sum.parts.count)
+          batch[j] = *reinterpret_cast<const Wide*>(at + (j * sum.parts.stride));
       }
 #pragma unroll
       for (const Wide& next : batch) {
@@ -200,8 +200,8 @@ cudaError_t load_moves() {
 }
 
 cudaError_t launch_move(const Sum& sum, cudaStream_t stream) {
-  const std::size_t bits = address_of(sum.sources) | address_of(sum.bias) |
-                           ((sum.source_leading | sum.source_stride) * sizeof(float));
+  const std::size_t bits = address_of(sum.parts.first) | address_of(sum.bias) |
+                           ((sum.parts.leading | sum.parts.stride) * sizeof(float));
   return launch_by_chunks(sum_kernel_for(sum.type), sum, kVectorBytes, bits, stream);
 }
 

@@ -53,8 +53,8 @@ class Repacking {
     MatrixIn b;
     for (std::size_t column = 0; column < product_.n; column += columns_) {
       for (std::size_t row = 0; row < product_.m; row += rows_) {
-        Product part = product_.part({row, std::min(rows_, product_.m - row)}, column,
-                                     std::min(columns_, product_.n - column));
+        Product part =
+            product_.part({part_of({0, product_.m}, row, rows_), part_of({0, product_.n}, column, columns_)});
         if (copies_a_ && (column == 0 || rows_ < product_.m))
           a = padded(part.a, part.m, part.k, room_.data());
         if (copies_b_ && row == 0) b = padded(part.b, part.k, part.n, room_.data() + a_bytes());
@@ -68,7 +68,7 @@ class Repacking {
  private:
   template <class Perform>
   void multiply_through_room(Product part, Split split, Perform& perform) const {
-    const Targets c{part.c.data, part.c.leading};
+    const Targets c = only(part.c);
     part.c = {room_.data() + a_bytes() + b_bytes(), padded_length(part.n, part.c_type)};
     perform(part);
     perform(Copy{part.c_type, part.m, part.n, part.c.data, part.c.leading, false, c, split});
