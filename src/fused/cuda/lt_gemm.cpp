@@ -103,9 +103,12 @@ std::optional<cublasLtMatmulAlgo_t> LtGemm::search(const Recipe& recipe, const P
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
       handle_, recipe.operation.get(), recipe.b.get(), recipe.a.get(), recipe.c.get(), recipe.c.get(),
       &preference, product.tile + 1, results, &found);
-  if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_lt(status, "find an algorithm");
-  if (status != CUBLAS_STATUS_SUCCESS || found == 0) return std::nullopt;
-  return results[found - 1].algo;
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return std::nullopt;
+  check_lt(status, "find an algorithm");
+  while (found-- > 0) {
+    if (results[found].state == CUBLAS_STATUS_SUCCESS) return results[found].algo;
+  }
+  return std::nullopt;
 }
 
 bool LtGemm::multiply(const Product& product, bool adds_to_c, cudaStream_t stream) {
