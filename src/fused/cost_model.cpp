@@ -16,6 +16,7 @@ class Estimate {
         plan_(tiling.plan),
         problem_(problem),
         machine_(setting.machine),
+        is_mapped_(setting.is_mapped),
         members_(setting.members),
         element_(static_cast<double>(size_of(problem.type))),
         cache_bytes_(static_cast<double>(machine_.cache_bytes)),
@@ -94,8 +95,9 @@ class Estimate {
     return machine_.launch + with_cache(seconds);
   }
 
-  /// The part of the slots that stays in the cache moves twice as fast.
+  /// On one host, the part of the slots that stays in the cache moves twice as fast.
   [[nodiscard]] double with_cache(double seconds) const {
+    if (!is_mapped_) return seconds;
     return seconds * (1 - (std::min(cache_bytes_ / static_cast<double>(2 * tiling_.slot_bytes), 1.0) / 2));
   }
 
@@ -136,6 +138,7 @@ class Estimate {
   const MatmulPlan& plan_;
   const Problem& problem_;
   const Machine& machine_;
+  bool is_mapped_;
   double members_;
   double element_;
   double cache_bytes_;
