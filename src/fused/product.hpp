@@ -27,10 +27,10 @@ struct Area {
   Rows columns;
 };
 
-/// Up to `count` of `rows`, after the first `skipped`.
-inline Rows part_of(Rows rows, std::size_t skipped, std::size_t count) {
+/// At most `most` of `rows`, after the first `skipped`.
+inline Rows part_of(Rows rows, std::size_t skipped, std::size_t most) {
   skipped = std::min(skipped, rows.count);
-  return {rows.first + skipped, std::min(count, rows.count - skipped)};
+  return {rows.first + skipped, std::min(most, rows.count - skipped)};
 }
 
 /// The part of a matrix that starts at a row and a column. Its `leading` is set.

@@ -15,10 +15,10 @@ HWY_BEFORE_NAMESPACE();
 namespace symra::fused::HWY_NAMESPACE {
 
 inline constexpr std::size_t kMostRows = 6;
+inline constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || HWY_MAX_BYTES >= 64;
 
 /// The panels that are multiplied together: as many as the registers hold sums for.
 constexpr std::size_t panels_for(std::size_t rows) {
-  constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || HWY_MAX_BYTES >= 64;
   return rows == 1 ? 4 : rows == 2 ? (kHas32Registers ? 4 : 2) : kHas32Registers ? 2 : 1;
 }
 
@@ -93,10 +93,11 @@ HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_r
 #pragma GCC unroll 1
     for (std::size_t stream = 0; stream < ahead.streams; ++stream)
       __builtin_prefetch(ahead.first + (stream * Lookahead::stream_bytes(depth)), 0, 2);
+    // With few registers a step is too short for a turn of the loop. With many, two steps would spill.
 #pragma GCC unroll 1
-    for (std::size_t i = 0; i < Lookahead::kStride; i += 2, k += 2) {
-      step(k);
-      step(k + 1);
+    for (const std::size_t end = k + Lookahead::kStride; k < end;) {
+      step(k++);
+      if constexpr (!kHas32Registers) step(k++);
     }
   }
 #pragma GCC unroll 1
