@@ -26,6 +26,7 @@ add_library(symra SHARED
   links/network/presence.cpp
   links/network/proxy.cpp
   links/network/records.cpp
+  links/network/requests.cpp
   links/network/service.cpp
   runtime/block_allocator.cpp
   runtime/context.cpp

@@ -20,6 +20,10 @@ struct HostBlock {
     const Span span = Span{0, bytes}.part(start, length);
     return {data + span.offset, span.bytes};
   }
+
+  void copy_from(const std::byte* source) const {
+    if (bytes != 0 && data != source) copy_on_host(data, source, bytes);
+  }
 };
 
 /// The block that belongs to a host, or goes to one, or comes from one.

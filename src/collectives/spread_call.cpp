@@ -1,7 +1,6 @@
 #include "collectives/spread_call.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "cpu/backend.hpp"
@@ -61,7 +60,8 @@ bool SpreadCall::among_neighbours(Call step) const {
   if (neighbours_.size() > 1)
     return run_mapped_lane(neighbours_, plan_work(neighbours_, step, digest_),
                            {.lane = lane_, .slice = 0, .at_kernel_start = false, .is_step = true});
-  if (step.output != step.input && step.count != 0) std::memcpy(step.output, step.input, step.part_bytes());
+  HostBlock{static_cast<std::byte*>(step.output), step.part_bytes()}.copy_from(
+      static_cast<const std::byte*>(step.input));
   return true;
 }
 

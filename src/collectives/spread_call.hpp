@@ -89,7 +89,7 @@ class SpreadCall {
   bool reduce_piece(const Arithmetic& arithmetic, Span piece);
   std::byte* combine_neighbours(const Arithmetic& arithmetic, Span piece);
   bool combine_hosts(const Arithmetic& arithmetic, const std::byte* partial, std::size_t part_bytes,
-                     std::byte* result);
+                     std::size_t part_pitch, std::byte* result);
 
   const Grouping& members_;
   const TeamView& neighbours_;

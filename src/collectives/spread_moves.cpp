@@ -1,5 +1,6 @@
 // All-gather, broadcast and all-to-all across hosts.
 #include <algorithm>
+#include <utility>
 
 #include "collectives/spread_call.hpp"
 
@@ -15,10 +16,6 @@ std::vector<HostBlock> lay_out_blocks(const std::byte* buffer, const std::vector
     buffer += bytes;
   }
   return blocks;
-}
-
-void copy_block(std::byte* target, HostBlock source) {
-  if (target != source.data) std::copy_n(source.data, source.bytes, target);
 }
 
 }  // namespace
@@ -45,7 +42,7 @@ bool SpreadCall::all_gather(std::byte* output, const std::byte* input,
 
 bool SpreadCall::all_gather_piece(const std::vector<HostBlock>& targets, const std::byte* own) {
   if (members_.is_flat()) {
-    copy_block(targets[members_.rank].data, {const_cast<std::byte*>(own), targets[members_.rank].bytes});
+    targets[members_.rank].copy_from(own);
     return exchange_.all_gather([&](int host) { return targets[host]; });
   }
   std::vector<std::size_t> sizes;
@@ -64,8 +61,7 @@ bool SpreadCall::all_gather_piece(const std::vector<HostBlock>& targets, const s
       (members_.leads() && !exchange_.all_gather(block_of)) || !share(staged, staged, offsets.back())) {
     return false;
   }
-  for (int at = 0; at < members_.size(); ++at)
-    copy_block(targets[members_.ranks[at]].data, {staged + offsets[at], sizes[at]});
+  for (int at = 0; at < members_.size(); ++at) targets[members_.ranks[at]].copy_from(staged + offsets[at]);
   return true;
 }
 
@@ -94,12 +90,16 @@ bool SpreadCall::all_to_all_by_gathering() {
   std::byte* all = state_.arrivals.take(row * members_.size());
   if (!all_gather(all, input_, std::vector(members_.size(), row))) return false;
   for (int rank = 0; rank < members_.size(); ++rank)
-    copy_block(output_ + (rank * part), {all + (rank * row) + (members_.rank * part), part});
+    HostBlock{output_ + (rank * part), part}.copy_from(all + (rank * row) + (members_.rank * part));
   return true;
 }
 
 bool SpreadCall::all_to_all_among_neighbours(const std::vector<HostBlock>& outgoing,
                                              const std::vector<HostBlock>& incoming) {
+  if (neighbours_.size() == 1) {
+    incoming[members_.rank].copy_from(outgoing[members_.rank].data);
+    return true;
+  }
   const std::span ranks(&members_.ranks[members_.starts[members_.host()]], neighbours_.size());
   std::vector<std::size_t> sent;
   std::vector<std::size_t> received;
@@ -122,9 +122,9 @@ bool SpreadCall::all_to_all_among_neighbours(const std::vector<HostBlock>& outgo
   Room room;
   const std::vector<HostBlock> inputs = lay_out_blocks(room.take(total), sent);
   const std::vector<HostBlock> outputs = lay_out_blocks(inputs.back().data + inputs.back().bytes, received);
-  for (std::size_t i = 0; i < ranks.size(); ++i) copy_block(inputs[i].data, outgoing[ranks[i]]);
+  for (std::size_t i = 0; i < ranks.size(); ++i) inputs[i].copy_from(outgoing[ranks[i]].data);
   if (!step(outputs.front().data, inputs.front().data)) return false;
-  for (std::size_t i = 0; i < ranks.size(); ++i) copy_block(incoming[ranks[i]].data, outputs[i]);
+  for (std::size_t i = 0; i < ranks.size(); ++i) incoming[ranks[i]].copy_from(outputs[i].data);
   return true;
 }
 
@@ -152,8 +152,8 @@ bool SpreadCall::all_to_all() {
       if (members_.host_of[rank] == members_.host() || (done != 0 && done >= longer)) continue;
       HostBlock piece = outgoing[rank].part(done, length);
       if (copies != nullptr) {
-        copy_block(copies + (rank * length), piece);
-        piece.data = copies + (rank * length);
+        const std::byte* original = std::exchange(piece.data, copies + (rank * length));
+        piece.copy_from(original);
       }
       exchange_.send(members_.pes[rank], piece, digest_of(outgoing[rank]));
       exchange_.receive(members_.pes[rank], incoming[rank].part(done, length), digest_of(incoming[rank]));

@@ -23,7 +23,7 @@ struct SpreadCall::Arithmetic {
   [[nodiscard]] bool converts() const { return type != outer_type || divisor != 1; }
 
   void load(std::byte* partials, const std::byte* operands, std::size_t count) const {
-    if (type == outer_type) return (void)std::copy_n(operands, count * size_of(type), partials);
+    if (type == outer_type) return HostBlock{partials, count * size_of(type)}.copy_from(operands);
     visit(outer_type, [&]<class T>(T) {
       if constexpr (HalfFloat<T>) {
         std::transform(reinterpret_cast<const T*>(operands), reinterpret_cast<const T*>(operands) + count,
@@ -33,7 +33,7 @@ struct SpreadCall::Arithmetic {
   }
 
   void finish(std::byte* results, const std::byte* partials, std::size_t count) const {
-    if (!converts()) return (void)std::copy_n(partials, count * size_of(type), results);
+    if (!converts()) return HostBlock{results, count * size_of(type)}.copy_from(partials);
     visit(outer_type, [&]<class T>(T) {
       if constexpr (!std::integral<T>) {
         const auto* sums = reinterpret_cast<const Accumulator<T>*>(partials);
@@ -79,8 +79,8 @@ bool SpreadCall::reduce_piece(const Arithmetic& arithmetic, Span piece) {
   std::byte* output = has_output ? output_ + piece.offset : nullptr;
   const std::size_t count = piece.bytes / size_of(call_.type);
   const std::size_t part = count * size_of(arithmetic.type);
-  if (members_.is_flat() && !scatters)
-    return combine_hosts(arithmetic, input_ + piece.offset, part,
+  if (members_.is_flat())
+    return combine_hosts(arithmetic, input_ + piece.offset, part, call_.part_bytes(),
                          has_output ? output : state_.staged.take(part));
 
   std::byte* staged = combine_neighbours(arithmetic, piece);
@@ -90,7 +90,7 @@ bool SpreadCall::reduce_piece(const Arithmetic& arithmetic, Span piece) {
       scatters ? Span{members_.starts[host] * part, members_.members_of(host) * part} : Span{0, part};
   const bool goes_straight = call_.operation == Operation::allreduce && !arithmetic.converts();
   std::byte* result = goes_straight ? output : staged + of_host.offset;
-  if (members_.leads() && !combine_hosts(arithmetic, staged, part, result)) return false;
+  if (members_.leads() && !combine_hosts(arithmetic, staged, part, part, result)) return false;
   const bool is_wanted = call_.operation != Operation::reduce || members_.host_of[call_.root] == host;
   if (!share(result, result, is_wanted ? of_host.bytes : 0)) return false;
   if (has_output && !goes_straight)
@@ -118,15 +118,16 @@ std::byte* SpreadCall::combine_neighbours(const Arithmetic& arithmetic, Span pie
              : nullptr;
 }
 
-/// `partial` has this host's result for every part. `result` gets what this host needs, and may lie in it.
+/// `partial` has this host's result for every part, `part_pitch` apart, and back to back if a host has
+/// several. `result` gets what this host needs, and may lie in it.
 bool SpreadCall::combine_hosts(const Arithmetic& arithmetic, const std::byte* partial, std::size_t part_bytes,
-                               std::byte* result) {
+                               std::size_t part_pitch, std::byte* result) {
   const int hosts = members_.host_count();
   const int own = members_.host();
   const bool scatters = call_.operation == Operation::reduce_scatter;
-  const std::size_t total = part_bytes * (scatters ? members_.size() : 1);
+  const std::size_t total = part_bytes + (scatters ? (members_.size() - 1) * part_pitch : 0);
   const auto wanted_by = [&](int host) -> Span {
-    if (scatters) return {members_.starts[host] * part_bytes, members_.members_of(host) * part_bytes};
+    if (scatters) return {members_.starts[host] * part_pitch, members_.members_of(host) * part_bytes};
     return {0, call_.operation == Operation::allreduce || members_.host_of[call_.root] == host ? total : 0};
   };
   const auto cut = [](const std::byte* buffer, Span span) {

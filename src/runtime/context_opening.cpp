@@ -153,7 +153,8 @@ void Context::open_network(Rendezvous& rendezvous, WaitPace pace) {
     std::uint64_t has_rdma;
   };
   refuse_inherited_network();
-  std::unique_ptr<Fabric> fabric = open_fabric({rendezvous.interface(), gpu_ != nullptr});
+  std::unique_ptr<Fabric> fabric =
+      open_fabric({rendezvous.interface(), gpu_ != nullptr, settings_.log_level});
   Greeting greeting{0, fabric->has_rdma() ? 1U : 0U};
   check_errno(getrandom(&greeting.token, sizeof greeting.token, 0), "get random bytes");
   const std::string mine =

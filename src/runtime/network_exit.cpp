@@ -5,7 +5,7 @@
 #include <condition_variable>
 #include <cstdlib>
 
-#include "base/fail.hpp"
+#include "base/thread.hpp"
 #include "links/network/network.hpp"
 #include "runtime/context.hpp"
 
@@ -17,7 +17,9 @@ struct ExitList {
   std::mutex mutex;
   std::condition_variable changed;
   std::vector<std::weak_ptr<Context>> contexts;
-  int lingering = 0;
+  int lingering = 0;  ///< Closed contexts that have a thread to free them.
+  /// Those that were refused one. The next instance frees them, if their peers have closed by then.
+  std::vector<std::shared_ptr<Context>> stranded;
   bool exiting = false;
   bool inherits_network = false;
   std::atomic<bool> in_haste = false;
@@ -29,6 +31,15 @@ void serve_until_unneeded(Network& network) {
   const std::uint64_t started = host_clock_ns();
   while (!exit_list->in_haste && network.is_needed())
     network.tend(larger(host_clock_ns() - started, 2'000'000));
+}
+
+void free_when_unneeded(std::shared_ptr<Context> context) {
+  become_service_thread("symra-linger");
+  serve_until_unneeded(*context->network());
+  context.reset();
+  const std::lock_guard lock(exit_list->mutex);
+  --exit_list->lingering;
+  exit_list->changed.notify_all();
 }
 
 /// It runs before UCX's and CUDA's own handlers, having been registered after them.
@@ -45,14 +56,14 @@ void on_process_exit(int status, void* /*unused*/) {
     lock.lock();
   };
   if (status == 0) for_each_context([](Context& context) { context.network()->quiet(); });
-  if (status == 0 && exit_list->lingering != 0) {
+  if (status == 0 && (exit_list->lingering != 0 || !exit_list->stranded.empty())) {
     // A peer that waits in an instance which is still open would keep the closed ones waiting in turn.
-    std::vector<std::shared_ptr<Context>> left_open;
+    std::vector<std::shared_ptr<Context>> served_here = exit_list->stranded;
     for_each_context([&](Context& context) {
-      if (!context.health().failed()) left_open.emplace_back(context.shared_from_this())->health().leave();
+      if (!context.health().failed()) served_here.emplace_back(context.shared_from_this())->health().leave();
     });
     lock.unlock();
-    for (const std::shared_ptr<Context>& context : left_open) serve_until_unneeded(*context->network());
+    for (const std::shared_ptr<Context>& context : served_here) serve_until_unneeded(*context->network());
     lock.lock();
   }
   exit_list->changed.wait(lock, [] { return exit_list->lingering == 0; });
@@ -88,6 +99,7 @@ void watch_for_exit(const std::shared_ptr<Context>& context) {
     pthread_atfork([] { exit_list->mutex.lock(); }, [] { exit_list->mutex.unlock(); }, in_forked_child);
   });
   const std::lock_guard lock(exit_list->mutex);
+  std::erase_if(exit_list->stranded, [](const auto& closed) { return !closed->network()->is_needed(); });
   std::erase_if(exit_list->contexts, [](const std::weak_ptr<Context>& known) { return known.expired(); });
   exit_list->contexts.push_back(context);
 }
@@ -99,15 +111,12 @@ void linger(std::shared_ptr<Context> context) {
     lock.unlock();
     return serve_until_unneeded(*context->network());
   }
-  ++exit_list->lingering;
-  std::thread([held = std::move(context)]() mutable {
-    become_service_thread("symra-linger");
-    serve_until_unneeded(*held->network());
-    held.reset();
-    const std::lock_guard done(exit_list->mutex);
-    --exit_list->lingering;
-    exit_list->changed.notify_all();
-  }).detach();
+  try {
+    start_thread(free_when_unneeded, context).detach();
+    ++exit_list->lingering;
+  } catch (const Error&) {
+    exit_list->stranded.push_back(std::move(context));
+  }
 }
 
 }  // namespace symra::detail

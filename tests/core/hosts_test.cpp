@@ -20,8 +20,9 @@ INSTANTIATE_TEST_SUITE_P(Hosts, HostLayout, ::testing::Values("ab", "aaabb", "ab
 TEST_P(HostLayout, EveryCollectiveMatchesTheReference) {
   const int size = static_cast<int>(GetParam().size());
   const auto body = [&](Instance& instance) {
-    // The longest takes several pieces of a part, and the one before it several of a whole buffer.
-    const std::size_t counts[] = {0, 1, 37, 2049, 70'001, 300'007};
+    // The longest takes several pieces of a whole buffer, and the one before it of a part, the last one
+    // short.
+    const std::size_t counts[] = {0, 1, 37, 2049, size == 2 ? 130'570U : 65'290U, 300'007};
     const Checker checker(instance, 4 * std::max(counts[4] * size, counts[5]));
     std::uint64_t seed = 0;
     for (int kind = 0; kind < kKinds; ++kind) {
@@ -141,6 +142,23 @@ TEST(Hosts, TransfersLongerThanAMessageKeepTheirShape) {
       EXPECT_TRUE(back == expected_back) << shape.rows << " rows";
       instance.barrier();
       EXPECT_TRUE(download(instance, remote) == expected) << shape.rows << " rows";
+    }
+  };
+  on_pes(2, body, on_hosts("ab"));
+}
+
+// Copied or lent, in one message or several, and with the signal in the last one's data or in its header.
+TEST(Hosts, ASignalFollowsAPutOfAnyLength) {
+  const auto body = [](Instance& instance) {
+    const auto inbox = instance.allocate<int>(50'000);
+    const auto arrived = instance.allocate<int>(1);
+    int round = 0;
+    for (const std::size_t count : {2048, 2049, 16'320, 16'321, 32'640, 50'000}) {
+      const std::vector<int> values = sequence(count, ++round);
+      instance.put_signal(inbox, values, count, arrived, 1, SignalOp::add, 1 - instance.pe());
+      EXPECT_EQ(instance.wait_until(arrived, Compare::ge, round), round);
+      EXPECT_TRUE(std::equal(values.begin(), values.end(), download(instance, inbox).begin())) << count;
+      instance.barrier();
     }
   };
   on_pes(2, body, on_hosts("ab"));

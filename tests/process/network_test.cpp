@@ -1,4 +1,5 @@
 // Progress and shutdown over the network link, between processes.
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -69,6 +70,30 @@ TEST(NetworkShutdown, APeThatHasClosedAndIsExitingStillServesTheOthers) {
     }
     instance.close();
     closed.add();
+  });
+}
+
+TEST(NetworkShutdown, APeThatIsRefusedAThreadAsItClosesStillServesTheOthers) {
+  const SharedCounter closed;
+  Children children(2);
+  children.start_all([&](const Options& options) {
+    Instance instance = open_over_network(options);
+    const auto words = instance.allocate<int>(100);
+    if (instance.pe() == 0) {
+      closed.await(1);
+      std::this_thread::sleep_for(100ms);
+      return use_the_heap_of_pe_1(instance, words);
+    }
+    if (geteuid() == 0) {
+      ASSERT_EQ(setuid(65'534), 0);  // The limit does not bind root.
+    }
+    rlimit limit{};
+    ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
+    const rlimit none{0, limit.rlim_max};
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
+    instance.close();
+    closed.add();
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
   });
 }
 
@@ -194,6 +219,19 @@ TEST(NetworkSideEffects, AForkedChildIsRefusedAndDisturbsNothing) {
     }
     EXPECT_EQ(sum_over(instance.world(), 1), 2);
     EXPECT_EQ(instance.get_value(word, 1), 0);
+  });
+}
+
+TEST(NetworkSideEffects, UcxWarnsThroughTheLogAndNotOnStandardOutput) {
+  Children children(2);
+  children.start_all([](const Options& options) {
+    setenv("UCX_NET_DEVICES", "absent0", 1);
+    ::testing::internal::CaptureStdout();
+    ::testing::internal::CaptureStderr();
+    EXPECT_THROW((void)open_over_network(options), Error);
+    const std::string logged = ::testing::internal::GetCapturedStderr();
+    EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
+    EXPECT_THAT(logged, ::testing::HasSubstr("symra: warning: UCX: "));
   });
 }
 

@@ -58,6 +58,23 @@ TEST(Records, WordsAreAlignedAndHaveAKnownAction) {
   EXPECT_FALSE(is_accepted(word(RecordKind::packet, 16, 0, 1024)));
 }
 
+TEST(Records, OnlyTheFirstInAHeaderHasAPayload) {
+  const std::byte data[5]{};
+  const auto lengths_read = [&](std::uint32_t first, std::uint32_t second) {
+    const Header header{{}, {{.payload_bytes = first}, {.payload_bytes = second}}};
+    std::vector<std::size_t> lengths;
+    const bool sound =
+        read_records(std::as_bytes(std::span(&header, 1)), data, [&](const Record&, ByteView payload) {
+          lengths.push_back(payload.size());
+          return true;
+        });
+    return sound ? lengths : std::vector<std::size_t>();
+  };
+  EXPECT_THAT(lengths_read(5, 0), ::testing::ElementsAre(5, 0));
+  EXPECT_THAT(lengths_read(4, 0), ::testing::IsEmpty());
+  EXPECT_THAT(lengths_read(5, 5), ::testing::IsEmpty());
+}
+
 TEST(Records, AMessageMustEndWithItsLastRecord) {
   const std::byte header[sizeof(Envelope)]{};
   const Record record = rows_at(RecordKind::put, 0, 1, 5, 0);

@@ -1,10 +1,12 @@
 #include "links/network/courier.hpp"
 
 #include <poll.h>
+#include <sys/timerfd.h>
 
 #include <cstring>
 
-#include "base/posix.hpp"
+#include "base/thread.hpp"
+#include "symra/kernel/detail/host_copy.hpp"
 
 namespace symra::detail {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::microseconds kNap{1000};
+constexpr unsigned kPollsPerClockReading = 16;
 constexpr std::chrono::microseconds kBatchingNap{50};
 constexpr std::size_t kMessageRoom = kMaxPayloadBytes + sizeof(Record);
 /// Records join a message while it fits in one packet.
@@ -24,7 +27,11 @@ constexpr std::uint32_t kMostEarly = 1024;
 
 Courier::Courier(std::unique_ptr<Fabric> fabric, std::vector<std::string> addresses, Identity identity,
                  Recipient& recipient)
-    : lines_(addresses.size()), fabric_(std::move(fabric)), identity_(identity), recipient_(recipient) {
+    : lines_(addresses.size()),
+      fabric_(std::move(fabric)),
+      identity_(identity),
+      recipient_(recipient),
+      alarm_(check_errno(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "create a timer")) {
   fabric_->start(std::move(addresses), *this);
 }
 
@@ -35,7 +42,7 @@ Courier::~Courier() {
 
 void Courier::start_thread(std::chrono::milliseconds tick) {
   tick_ = tick;
-  thread_ = std::thread(&Courier::serve, this);
+  thread_ = detail::start_thread(&Courier::serve, this);
 }
 
 void Courier::stop_thread() {
@@ -69,10 +76,10 @@ Courier::Outgoing& Courier::open_message(int pe) {
   message.done = false;
   message.header.envelope = {identity_.token, static_cast<std::uint32_t>(identity_.pe),
                              static_cast<std::uint32_t>(ticket(pe))};
-  message.lent = nullptr;
+  message.header_records = 0;
   message.bytes = 0;
   line.written.store(ticket(pe) + 1, std::memory_order_relaxed);
-  has_unsent_ = true;
+  ++unsent_messages_;
   return message;
 }
 
@@ -80,20 +87,24 @@ void Courier::write(int pe, const Record& record, const void* payload) {
   const Line& line = lines_[pe];
   const std::size_t bytes = bytes_in_message(record);
   Outgoing* message = line.handed_over < ticket(pe) ? line.queue.back().get() : nullptr;
-  if (message == nullptr || message->lent != nullptr || message->bytes + bytes > kBatchBytes)
+  if (message != nullptr && message->header_records == 1 && record.payload_bytes == 0) {
+    message->header.records[message->header_records++] = record;
+    return;
+  }
+  if (message == nullptr || message->is_lent() || message->bytes + bytes > kBatchBytes)
     message = &open_message(pe);
   if (!message->records) message->records = std::make_unique_for_overwrite<std::byte[]>(kMessageRoom);
   std::byte* room = message->records.get() + message->bytes;
   message->bytes += bytes;
   std::memset(room + bytes - alignof(Record), 0, alignof(Record));  // so that no padding leaks old bytes
   std::memcpy(room, &record, sizeof record);
-  if (record.payload_bytes != 0) std::memcpy(room + sizeof record, payload, record.payload_bytes);
+  if (record.payload_bytes != 0) copy_on_host(room + sizeof record, payload, record.payload_bytes);
 }
 
 void Courier::lend(int pe, const Record& record, const void* payload) {
   Outgoing& message = open_message(pe);
-  message.header.record = record;
-  message.lent = payload;
+  message.header.records[message.header_records++] = record;
+  message.lent = static_cast<const std::byte*>(payload);
   message.bytes = record.payload_bytes;
 }
 
@@ -101,14 +112,11 @@ void Courier::hand_over(int pe, Ticket until) {
   Line& line = lines_[pe];
   while (line.handed_over < until) {
     Outgoing& message = *line.queue[line.handed_over++ - line.sent.load(std::memory_order_relaxed)];
-    const ByteView header = std::as_bytes(std::span(&message.header, 1));
-    if (line.state != Line::State::open) {
-      finish(message, true);
-    } else if (message.lent != nullptr) {
-      fabric_->send(pe, header, {static_cast<const std::byte*>(message.lent), message.bytes}, message);
-    } else {
-      fabric_->send(pe, header.first(sizeof(Envelope)), {message.records.get(), message.bytes}, message);
-    }
+    --unsent_messages_;
+    const ByteView header =
+        std::as_bytes(std::span(&message.header, 1)).first(header_bytes(message.header_records));
+    const std::byte* data = message.is_lent() ? message.lent : message.records.get();
+    is_lost(pe) ? finish(message, true) : fabric_->send(pe, header, {data, message.bytes}, message);
   }
 }
 
@@ -130,7 +138,7 @@ void Courier::send(int pe) {
 void Courier::send_soon(int pe) {
   const Line& line = lines_[pe];
   if (line.handed_over == ticket(pe)) return;
-  if (line.queue.back()->lent != nullptr) return send(pe);
+  if (line.queue.back()->is_lent()) return send(pe);
   hand_over(pe, ticket(pe) - 1);
   batching_ = true;
   wake_thread();
@@ -173,35 +181,60 @@ void Courier::deliver(int pe, ByteView header, ByteView data) {
   if (!read_records(header, data, visit)) recipient_.on_malformed(pe);
 }
 
-bool Courier::advance() {
-  const auto hand_over_all = [&] {
-    if (!std::exchange(has_unsent_, false)) return;
-    for (int pe = 0; pe < std::ssize(lines_); ++pe) hand_over(pe, ticket(pe));
-  };
-  hand_over_all();
-  const bool progressed = fabric_->progress();
-  while (std::exchange(has_broken_, false)) {
-    for (int pe = 0; pe < std::ssize(lines_); ++pe) {
-      if (lines_[pe].state != Line::State::broken) continue;
-      lines_[pe].state = Line::State::cut;
-      fabric_->cut(pe);
-      recipient_.on_lost(pe);
-    }
+void Courier::hand_over_all() {
+  for (int pe = 0; pe < std::ssize(lines_); ++pe) hand_over(pe, ticket(pe));
+}
+
+void Courier::cut_broken_lines() {
+  has_broken_ = false;
+  for (int pe = 0; pe < std::ssize(lines_); ++pe) {
+    if (lines_[pe].state != Line::State::broken) continue;
+    lines_[pe].state = Line::State::cut;
+    fabric_->cut(pe);
+    recipient_.on_lost(pe);
   }
-  hand_over_all();
+}
+
+inline bool Courier::advance() {
+  if (unsent_messages_ != 0) hand_over_all();
+  const bool progressed = fabric_->progress() != 0;
+  while (has_broken_) cut_broken_lines();
+  if (unsent_messages_ != 0) hand_over_all();
   return progressed || has_broken_;
 }
 
-bool Courier::poll() {
-  if (contenders_.load(std::memory_order_relaxed) != 0 || !mutex_.try_lock()) return false;
-  const std::lock_guard guard(mutex_, std::adopt_lock);
+void Courier::set_alarm() const {
+  const itimerspec after_a_nap{.it_interval = {}, .it_value = {0, std::chrono::nanoseconds(kNap).count()}};
+  timerfd_settime(alarm_.get(), 0, &after_a_nap, nullptr);
+}
+
+// The progress thread shares its PE's core, and waking only to nap again would take 3% of that.
+void Courier::prolong_nap() {
+  const Clock::time_point now = Clock::now();
+  if (now < prolonged_at_ + kNap / 2 || now >= next_tick_.load()) return;
+  prolonged_at_ = now;
+  set_alarm();
+}
+
+bool Courier::poll_while_locked() {
   polled_.store(true, std::memory_order_relaxed);
   wake_thread();
-  if (!has_thread()) tick_if_due();
+  if (!has_thread()) {
+    tick_if_due();
+  } else if (++polls_ % kPollsPerClockReading == 0) {
+    prolong_nap();
+  }
   return advance();
 }
 
-void Courier::tick_if_due() {
+// One frame, for the reason given in Network::tend().
+[[gnu::flatten]] bool Courier::poll() {
+  if (contenders_.load(std::memory_order_relaxed) != 0 || !mutex_.try_lock()) return false;
+  const std::lock_guard guard(mutex_, std::adopt_lock);
+  return poll_while_locked();
+}
+
+[[gnu::noinline]] void Courier::tick_if_due() {
   if (Clock::now() < next_tick_.load()) return;
   next_tick_ = Clock::now() + tick_;
   recipient_.on_tick();
@@ -211,7 +244,9 @@ void Courier::serve() {
   become_service_thread("symra-network");
   while (!stopping_) {
     if (Clock::now() < next_tick_.load() && polled_.exchange(false, std::memory_order_relaxed)) {
-      std::this_thread::sleep_for(kNap);
+      set_alarm();
+      pollfd alarm{alarm_.get(), POLLIN, 0};
+      ::poll(&alarm, 1, -1);
       continue;
     }
     while (contenders_ != 0) std::this_thread::yield();

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/posix.hpp"
 #include "links/network/fabric.hpp"
 
 namespace symra::detail {
@@ -32,9 +33,11 @@ class Courier final : Fabric::Events {
   /// Counts the messages to one PE.
   using Ticket = std::uint64_t;
 
-  /// A shorter payload is copied, since it may then share its message, and a message costs more than the
-  /// copy.
-  static constexpr std::size_t kSmallestLent = 40 * std::size_t{1024};
+  /// Whether a payload is better lent than copied. A copy can share its message with later records, unless
+  /// it `leaves_at_once`, and a message costs more than copying tens of KiB.
+  static constexpr bool is_worth_lending(std::size_t bytes, bool leaves_at_once) {
+    return bytes > (leaves_at_once ? 8 : 40) * std::size_t{1024};
+  }
 
   struct Identity {
     int pe;
@@ -61,6 +64,7 @@ class Courier final : Fabric::Events {
   void lock();
   void unlock() { mutex_.unlock(); }
 
+  bool poll_while_locked();
   void write(int pe, const Record& record, const void* payload = nullptr);
   /// The payload is read where it lies, until the message has been sent.
   void lend(int pe, const Record& record, const void* payload);
@@ -83,15 +87,14 @@ class Courier final : Fabric::Events {
  private:
   struct Outgoing final : Fabric::Pending {
     void on_done(bool succeeded) noexcept override { courier->finish(*this, succeeded); }
+    [[nodiscard]] bool is_lent() const { return header_records != 0; }
 
     Courier* courier = nullptr;
     int pe = 0;
     bool done = false;
-    struct {
-      Envelope envelope;
-      Record record;
-    } header{};
-    const void* lent = nullptr;
+    Header header{};
+    std::size_t header_records = 0;
+    const std::byte* lent = nullptr;
     std::unique_ptr<std::byte[]> records;
     std::size_t bytes = 0;
   };
@@ -120,7 +123,11 @@ class Courier final : Fabric::Events {
   Outgoing& open_message(int pe);
   void hand_over(int pe, Ticket until);
   void finish(Outgoing& message, bool succeeded);
+  void hand_over_all();
+  void cut_broken_lines();
   bool advance();
+  void set_alarm() const;
+  void prolong_nap();
   void tick_if_due();
   void serve();
 
@@ -131,15 +138,18 @@ class Courier final : Fabric::Events {
   Recipient& recipient_;
 
   std::mutex mutex_;
-  std::atomic<int> contenders_ =
-      0;  ///< Pollers would otherwise starve a thread that is blocked on the mutex.
+  /// Pollers would otherwise starve a thread that is blocked on the mutex.
+  std::atomic<int> contenders_ = 0;
   std::chrono::milliseconds tick_{};
   std::atomic<std::chrono::steady_clock::time_point> next_tick_{};
-  bool has_unsent_ = false;
+  std::size_t unsent_messages_ = 0;  ///< Opened, and not yet handed over.
   bool has_broken_ = false;
   bool thread_asleep_ = false;
   bool batching_ = false;
   std::atomic<bool> polled_ = false;
+  unsigned polls_ = 0;
+  FileDescriptor alarm_;  ///< Ends a nap.
+  std::chrono::steady_clock::time_point prolonged_at_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

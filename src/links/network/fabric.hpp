@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/queue.hpp"
+#include "base/log.hpp"
 #include "links/network/records.hpp"
 #include "symra/info.hpp"
 
@@ -30,6 +31,7 @@ class Fabric : public Interface {
   struct Configuration {
     std::string interface;  ///< The only one on which TCP listens.
     bool on_cuda;
+    LogLevel log_level;
   };
 
   /// Memory that peers can read and write, given the key, for as long as the registration lives.
@@ -45,8 +47,8 @@ class Fabric : public Interface {
   virtual void start(std::vector<std::string> addresses, Events& events) = 0;
 
   virtual void send(int pe, ByteView header, ByteView data, Pending& pending) = 0;
-  /// False if there was nothing to do.
-  virtual bool progress() = 0;
+  /// 0 if there was nothing to do.
+  virtual unsigned progress() = 0;
   /// A descriptor that becomes readable when there is work, or -1 if there is some already.
   virtual int arm() = 0;
   virtual void wake() = 0;
@@ -65,7 +67,11 @@ class Fabric : public Interface {
 struct UcxModule {
   static constexpr std::string_view kName = "ucx";
 
+  using Warn = void(const char* text);
+
   std::unique_ptr<Fabric> (*open)(const Fabric::Configuration& configuration);
+  /// For the whole process, and only once. UCX would write them to standard output.
+  void (*divert_warnings)(Warn* warn);
   const char* (*version)();
 };
 

@@ -42,7 +42,8 @@ bool LocalMemory::is_packed(const Access& access) const {
 }
 
 bool LocalMemory::can_lend(const Access& access) const {
-  return access.bytes.rows * access.bytes.columns >= Courier::kSmallestLent && is_packed(access);
+  return Courier::is_worth_lending(access.bytes.rows * access.bytes.columns, is_awaited(access)) &&
+         is_packed(access);
 }
 
 const void* LocalMemory::pack(const Access& access) const {
@@ -59,7 +60,7 @@ const void* LocalMemory::pack(const Access& access) const {
 void LocalMemory::unpack(const Access& access, ByteView payload) const {
   const Shape2d bytes = packed_source(access.bytes);
   if (is_on_host(access)) return copy_2d(Thread(0), access.target, payload.data(), bytes);
-  std::memcpy(bounce_.get(), payload.data(), payload.size());
+  copy_on_host(bounce_.get(), payload.data(), payload.size());
   run_on(*gpu_, {.target = access.target, .source = bounce_.get(), .bytes = bytes});
 }
 

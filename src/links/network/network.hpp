@@ -89,7 +89,7 @@ class Network final : Courier::Recipient {
     std::size_t offset;
   };
 
-  // network.cpp
+  // requests.cpp
   template <class Ready>
   bool await(Operation name, int pe, Ready ready);
   [[nodiscard]] Place place_of(const void* address) const;

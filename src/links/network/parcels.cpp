@@ -1,7 +1,8 @@
 #include "links/network/parcels.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "symra/kernel/detail/host_copy.hpp"
 
 namespace symra::detail {
 namespace {
@@ -25,7 +26,7 @@ void ParcelPost::write(std::uint64_t channel, const Parcel& parcel) {
                         .payload_bytes = static_cast<std::uint32_t>(part.bytes),
                         .offset = channel,
                         .value = parcel.call.bits};
-    if (part.bytes >= Courier::kSmallestLent)
+    if (Courier::is_worth_lending(part.bytes, true))
       return courier_.lend(parcel.pe, record, parcel.data + part.offset);
     courier_.write(parcel.pe, record, parcel.data + part.offset);
   });
@@ -58,8 +59,8 @@ void ParcelPost::fill(const Expected& receive, Digest call, ByteView payload) co
     return report(monitor_, FaultKind::mismatch, parcel.call, parcel.pe, call.bits);
   if (parcel.consumer != nullptr) {
     (*parcel.consumer)(receive.part, payload.data());
-  } else {
-    std::ranges::copy(payload, parcel.data + receive.part.offset);
+  } else if (!payload.empty()) {
+    copy_on_host(parcel.data + receive.part.offset, payload.data(), payload.size());
   }
   store_release(&parcel.missing, parcel.missing - 1);
 }

@@ -4,6 +4,7 @@
 
 #include "backend/crossing.hpp"
 #include "base/posix.hpp"
+#include "base/thread.hpp"
 
 namespace symra::detail {
 namespace {
@@ -31,7 +32,7 @@ Proxy::Proxy(Network& network, Witness& witness, Backend& backend, Gpu* gpu, Mon
       ring_(allocate_shared_with(gpu, sizeof(ProxyRing))) {
   for (std::uint64_t ticket = 0; ticket < ProxyRing::kSlots; ++ticket)
     ring()->slots[ticket].turn = 3 * ticket;
-  thread_ = std::thread(&Proxy::serve, this);
+  thread_ = start_thread(&Proxy::serve, this);
 }
 
 Proxy::~Proxy() {
@@ -49,7 +50,9 @@ void Proxy::serve() {
       const std::uint64_t idle_ns = host_clock_ns() - idle_since;
       network_.is_serving() ? network_.tend(idle_ns) : give_way(idle_ns, 0);
     }
-    slot.result = answer(slot);
+    std::uint64_t result = 0;
+    fail_instance_on_error([&] { result = answer(slot); });
+    slot.result = result;
     slot.failed = load_acquire(&monitor_->status->failure) != 0;
     if (slot.failed) network_.halt();
     store_release(&slot.turn, (3 * ticket) + 2);
@@ -63,7 +66,8 @@ std::uint64_t Proxy::answer(ProxySlot& slot) {
     case ProxySlot::Request::begin_collective: return address_of(&begin(slot));
     case ProxySlot::Request::collect: break;
   }
-  return collect(*reinterpret_cast<Job*>(slot.result), slot) ? 1 : 0;
+  // There is no job if it could not begin, and then the instance has failed.
+  return slot.result == 0 || collect(*reinterpret_cast<Job*>(slot.result), slot) ? 1 : 0;
 }
 
 Proxy::Job& Proxy::begin(const ProxySlot& slot) {
@@ -75,29 +79,33 @@ Proxy::Job& Proxy::begin(const ProxySlot& slot) {
   job.receive_counts.assign(std::begin(slot.receive_counts), std::end(slot.receive_counts));
   job.send_counts.assign(std::begin(slot.send_counts), std::end(slot.send_counts));
   if (collective.carries_input) job.input.assign(slot.cargo, slot.cargo + collective.input_bytes);
-  job.worker.submit([this, &job] { run(job); });
+  job.worker.submit([this, &job] { fail_instance_on_error([&] { run(job); }); });
   return job;
 }
 
 void Proxy::run(Job& job) {
   const ProxiedCollective& collective = job.collective;
+  Call call = collective.call;
+  const bool fetches_input = !collective.carries_input && !collective.crossing->is_staged(call.input);
+  const bool returns_output = !collective.carries_output && !collective.crossing->is_staged(call.output);
+  if (fetches_input) {
+    job.input.resize(larger(job.input.size(), collective.input_bytes));
+    backend_.copy(job.input.data(), call.input, collective.input_bytes);
+  }
+  if (fetches_input || collective.carries_input) call.input = job.input.data();
+  if (returns_output || collective.carries_output) {
+    job.output.resize(larger(job.output.size(), collective.output_bytes));
+    call.output = job.output.data();
+  }
+  if (call.receive_counts != nullptr) call.receive_counts = job.receive_counts.data();
+  if (call.send_counts != nullptr) call.send_counts = job.send_counts.data();
+  if (collective.crossing->run(call, collective.digest, collective.lane) && returns_output)
+    backend_.copy(collective.call.output, job.output.data(), collective.output_bytes);
+}
+
+void Proxy::fail_instance_on_error(FunctionRef<void()> step) {
   try {
-    Call call = collective.call;
-    const bool fetches_input = !collective.carries_input && !collective.crossing->is_staged(call.input);
-    const bool returns_output = !collective.carries_output && !collective.crossing->is_staged(call.output);
-    if (fetches_input) {
-      job.input.resize(larger(job.input.size(), collective.input_bytes));
-      backend_.copy(job.input.data(), call.input, collective.input_bytes);
-    }
-    if (fetches_input || collective.carries_input) call.input = job.input.data();
-    if (returns_output || collective.carries_output) {
-      job.output.resize(larger(job.output.size(), collective.output_bytes));
-      call.output = job.output.data();
-    }
-    if (call.receive_counts != nullptr) call.receive_counts = job.receive_counts.data();
-    if (call.send_counts != nullptr) call.send_counts = job.send_counts.data();
-    if (collective.crossing->run(call, collective.digest, collective.lane) && returns_output)
-      backend_.copy(collective.call.output, job.output.data(), collective.output_bytes);
+    step();
   } catch (const Error& error) {
     witness_.fail(error);
   } catch (const std::bad_alloc&) {

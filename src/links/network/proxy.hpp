@@ -37,6 +37,7 @@ class Proxy {
   std::uint64_t answer(ProxySlot& slot);
   Job& begin(const ProxySlot& slot);
   void run(Job& job);
+  void fail_instance_on_error(FunctionRef<void()> step);
   static bool collect(Job& job, ProxySlot& slot);
 
   Network& network_;

@@ -50,7 +50,8 @@ std::optional<Access> read_word_access(const Record& record, const FindInHeap& f
 }  // namespace
 
 std::optional<Envelope> read_envelope(ByteView header) {
-  if (header.size() != sizeof(Envelope) && header.size() != sizeof(Envelope) + sizeof(Record))
+  if (header.size() != header_bytes(0) && header.size() != header_bytes(1) &&
+      header.size() != header_bytes(2))
     return std::nullopt;
   return read_front<Envelope>(header);
 }
@@ -59,9 +60,9 @@ bool read_records(ByteView header, ByteView data, FunctionRef<bool(const Record&
   const auto is_sound = [](const Record& record) {
     return record.kind <= RecordKind::notice && record.payload_bytes <= kMaxPayloadBytes;
   };
-  if (header.size() == sizeof(Envelope) + sizeof(Record)) {
-    const auto record = read_front<Record>(header.subspan(sizeof(Envelope)));
-    return is_sound(record) && record.payload_bytes == data.size() && visit(record, data);
+  for (std::size_t index = 0; header_bytes(index + 1) <= header.size(); ++index, data = {}) {
+    const auto record = read_front<Record>(header.subspan(header_bytes(index)));
+    if (!is_sound(record) || record.payload_bytes != data.size() || !visit(record, data)) return false;
   }
   while (data.size() >= sizeof(Record)) {
     const auto record = read_front<Record>(data);

@@ -1,5 +1,6 @@
 // What PEs send each other over the network. A message is an envelope and a series of records, each followed
-// by its payload. One that is sent from where it lies has the envelope and its only record in UCX's header.
+// by its payload. A payload that is sent from where it lies is all of the data, and its record is in the
+// header.
 #pragma once
 
 #include <cstdint>
@@ -54,6 +55,16 @@ struct Record {
   std::uint64_t extra = 0;
 };
 
+/// UCX's header of a message. It ends after the envelope, unless the data is a lent payload.
+struct Header {
+  Envelope envelope;
+  Record records[2];  ///< That payload's, and perhaps the next if it has no payload, as a put's signal.
+};
+
+constexpr std::size_t header_bytes(std::size_t records) {
+  return sizeof(Envelope) + (records * sizeof(Record));
+}
+
 /// Where the next record starts.
 constexpr std::size_t bytes_in_message(const Record& record) {
   return sizeof record + round_up(record.payload_bytes, alignof(Record));
@@ -63,6 +74,11 @@ std::optional<Envelope> read_envelope(ByteView header);
 
 /// Calls `visit(record, payload)` for each record. False, at once, if the message is malformed or `visit` is.
 bool read_records(ByteView header, ByteView data, FunctionRef<bool(const Record&, ByteView)> visit);
+
+/// Whether the access has a signal or is a packet, so that someone is probably waiting for it.
+constexpr bool is_awaited(const Access& access) {
+  return access.update.action > WordAction::store || access.kind == Access::Kind::packet;
+}
 
 /// The record for a tile of a transfer to or from `offset` in a heap. It leaves out the tile's update.
 Record transfer_record(const Access& tile, HeapKind heap, std::size_t offset);

@@ -1,4 +1,4 @@
-// The half of the link that deals with what arrives.
+// What arrives: the accesses of other PEs, and the replies to this one's.
 #include <fmt/core.h>
 
 #include "links/network/network.hpp"

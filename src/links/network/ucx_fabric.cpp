@@ -1,6 +1,8 @@
 #include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <utility>
@@ -54,6 +56,12 @@ void configure(ucp_config_t* config, const Fabric::Configuration& wanted,
   const std::string segment = fmt::format("{}", kMaxPayloadBytes + 4096);
   set("TCP_TX_SEG_SIZE", segment);
   set("TCP_RX_SEG_SIZE", segment);
+  if (rdma_ports.empty()) {
+    // These turn off UCX's "short" protocol, which gives the kernel even a few bytes in four pieces: 0.3 us
+    // more than in one. No message becomes a rendezvous, since each is sent as an eager one.
+    set("RNDV_THRESH", "0");
+    set("ZCOPY_THRESH", "2k");
+  }
   // A connection to a host that is cut off must not block the calls to all others.
   set("TCP_CONN_NB", "y");
 }
@@ -132,7 +140,7 @@ class UcxFabric final : public Fabric {
            pending);
   }
 
-  bool progress() override { return ucp_worker_progress(worker_.get()) != 0; }
+  unsigned progress() override { return ucp_worker_progress(worker_.get()); }
   int arm() override { return ucp_worker_arm(worker_.get()) == UCS_OK ? events_descriptor_ : -1; }
   void wake() override { ucp_worker_signal(worker_.get()); }
   void cut(int pe) override { close(pe); }
@@ -252,8 +260,21 @@ std::unique_ptr<Fabric> open_ucx(const Fabric::Configuration& configuration) {
   return std::make_unique<UcxFabric>(configuration);
 }
 
+void divert_ucx_warnings(UcxModule::Warn* warn) {
+  static UcxModule::Warn* const sink = warn;
+  ucs_log_push_handler([](const char* /*file*/, unsigned /*line*/, const char* /*function*/,
+                          ucs_log_level_t level, const ucs_log_component_config_t* /*component*/,
+                          const char* format, va_list arguments) {
+    if (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
+    char text[1024];
+    std::vsnprintf(text, sizeof text, format, arguments);
+    sink(text);
+    return UCS_LOG_FUNC_RC_STOP;
+  });
+}
+
 }  // namespace
 
-SYMRA_MODULE(UcxModule){open_ucx, ucp_get_version_string};
+SYMRA_MODULE(UcxModule){open_ucx, divert_ucx_warnings, ucp_get_version_string};
 
 }  // namespace symra::detail
