@@ -6,7 +6,7 @@ add_library(bench_harness STATIC harness/board.cpp harness/harness.cpp harness/r
 target_compile_options(bench_harness PUBLIC $<$<COMPILE_LANGUAGE:CXX>:${harness_flags}>)
 target_include_directories(bench_harness PUBLIC . ${PROJECT_SOURCE_DIR}/cli)
 
-foreach(name collectives empty memory messages rma runtime)
+foreach(name collectives empty interfaces memory messages rma runtime)
   add_executable(bench_${name} programs/${name}_symra.cpp)
   target_link_libraries(bench_${name} PRIVATE symra::symra bench_harness)
 endforeach()

@@ -20,6 +20,7 @@ from suites import (
 SUITES = {
     "collectives": Suite(collectives.run, packages=["openmpi", "mpich", "impi_rt"]),
     "awkward": Suite(collectives.run_awkward, packages=["openmpi", "mpich", "impi_rt"]),
+    "interfaces": Suite(collectives.run_interfaces, packages=["openmpi", "mpich", "impi_rt"]),
     "choice": Suite(collectives.run_choice),
     "rma": Suite(rma.run, packages=["openmpi"]),
     "fronts": Suite(fronts.run, packages=["openmpi"]),

@@ -78,6 +78,17 @@ def run_awkward(bench: Bench) -> None:
     _compare(bench, contenders, AWKWARD_OPERATIONS, AWKWARD_SIZES)
 
 
+def run_interfaces(bench: Bench) -> None:
+    ours = [
+        bench.symra("bench_collectives", "symmetric", name="symra-host"),
+        *(
+            bench.symra("bench_interfaces", interface, name=f"symra-{interface}")
+            for interface in ("subteam", "stream", "graph", "kernel")
+        ),
+    ]
+    _compare(bench, [*ours, *bench.peers_from(open_mpi, mpich, intel_mpi)], OPERATIONS, AWKWARD_SIZES[:-1])
+
+
 def run_choice(bench: Bench) -> None:
     """The automatic choice against each algorithm that can be forced."""
     automatic = bench.symra("bench_collectives", "symmetric")
