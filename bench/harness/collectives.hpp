@@ -13,6 +13,7 @@
 #include <new>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "harness/harness.hpp"
 #include "harness/ramp.hpp"
@@ -69,7 +70,7 @@ class CollectiveBench {
  public:
   CollectiveBench(Harness& harness, Library library, T* output, T* input)
       : harness_(harness),
-        library_(library),
+        library_(std::move(library)),
         output_(output),
         input_(input),
         pe_(harness.pe()),

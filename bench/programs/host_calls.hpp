@@ -18,7 +18,7 @@ class HostCalls {
       : team_(team),
         type_(form.i64 ? DataType::i64 : DataType::f32),
         op_(form.max ? ReduceOp::max : ReduceOp::sum),
-        submit_(submit) {}
+        submit_(std::move(submit)) {}
 
   void barrier() {
     submit_([&](OnStream on) { team_.barrier(on); });

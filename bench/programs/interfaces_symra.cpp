@@ -74,7 +74,7 @@ int main(int argc, char** argv) {
   const std::size_t bytes = buffer_bytes(harness);
   auto* output = static_cast<float*>(instance.allocate_bytes(bytes, {.alignment = kBufferAlignment}));
   auto* input = static_cast<float*>(instance.allocate_bytes(bytes, {.alignment = kBufferAlignment}));
-  const auto time_calls = [&](const Team& team, auto submit) {
+  const auto time_calls = [&](const Team& team, const auto& submit) {
     for (const Task& task : harness.tasks())
       CollectiveBench(harness, HostCalls(team, Form(task.operation), submit), output, input).run(task);
   };

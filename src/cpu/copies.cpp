@@ -14,13 +14,17 @@ void copy_long(void* target, const void* source, std::size_t bytes) noexcept {
   auto* to = static_cast<std::byte*>(target);
   const auto* from = static_cast<const std::byte*>(source);
   if (!overlaps && bytes > kCacheableBytes) {
-    vector_code().stream_copy(to, from, bytes);
-    vector_code().finish_streaming();
+    copy_streamed(to, from, bytes);
   } else if (!overlaps && crawls) {
     vector_code().copy(to, from, bytes);
   } else {
     std::memmove(target, source, bytes);
   }
+}
+
+void copy_streamed(std::byte* target, const std::byte* source, std::size_t bytes) {
+  vector_code().stream_copy(target, source, bytes);
+  vector_code().finish_streaming();
 }
 
 void copy_cached(std::byte* target, const std::byte* source, std::size_t bytes) {

@@ -37,8 +37,7 @@ class CpuEngine {
   /// Into this PE's output.
   void copy(const Thread& /*thread*/, std::byte* target, const std::byte* source, std::size_t bytes) const {
     if (bytes >= PeerStores::kSmallestStreamed && outgrows_cache()) {
-      vector_code().stream_copy(target, source, bytes);
-      vector_code().finish_streaming();
+      copy_streamed(target, source, bytes);
     } else if (bytes != 0) {
       copy_on_host(target, source, bytes);
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cpu/copies.hpp"
-#include "cpu/vector_code.hpp"
 #include "symra/kernel/detail/wait.hpp"
 
 namespace symra::detail {
@@ -16,8 +15,7 @@ void PeerStores::trial(std::byte* target, const std::byte* source, std::size_t b
   copy_cached(target, source, half);
   fence_full();
   const std::uint64_t middle = host_clock_ns();
-  vector_code().stream_copy(target + half, source + half, bytes - half);
-  vector_code().finish_streaming();
+  copy_streamed(target + half, source + half, bytes - half);
   fence_full();
   const std::uint64_t end = host_clock_ns();
 

@@ -180,7 +180,8 @@ class CpuQueue final : public Queue {
     provided_ = all;
   }
 
-  /// Block 0 runs on the stream's own thread, and each other block on a thread that is kept for it.
+  /// Block 0 runs on the thread that runs the stream's work, and each other block on a thread that is kept
+  /// for it.
   void run_blocks(const LaunchShape& shape, const std::function<void(Block)>& kernel) const {
     const auto run = [&](int index) {
       kernel(Block(0, 1, index, shape.blocks, crew_.scratch.get() + (index * lines_per_block(shape))));

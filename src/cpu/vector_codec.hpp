@@ -62,7 +62,7 @@ struct Codec<BFloat16> : Codec<float> {
     even = hn::BitCast(Tag(), hn::ShiftLeft<16>(pairs));
     odd = hn::BitCast(Tag(), hn::And(pairs, hn::Set(Words(), 0xffff'0000U)));
   }
-  /// Every NaN becomes the one that BFloat16 makes.
+  /// Every quiet NaN, which is all that arithmetic gives, becomes the one that BFloat16 makes.
   static HWY_INLINE void store(Vec even, Vec odd, BFloat16* to) {
     const auto even_words = hn::BitCast(Words(), even);
     const auto odd_words = hn::BitCast(Words(), odd);

@@ -67,7 +67,7 @@ void Worker::finish() {
 
 bool Worker::has_next_batch() const { return !pending_.empty() && done(submitted() - pending_.size()); }
 
-void Worker::perform(std::vector<Task>& batch) {
+void Worker::perform(std::vector<Task>& batch) noexcept {
   for (Task& task : batch) {
     task();
     task = nullptr;  // What it holds is gone by the time it counts as done.

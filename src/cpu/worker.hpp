@@ -34,7 +34,7 @@ class Worker {
  private:
   /// Under the lock. One batch runs at a time.
   [[nodiscard]] bool has_next_batch() const;
-  void perform(std::vector<Task>& batch);
+  void perform(std::vector<Task>& batch) noexcept;
   void run();
 
   std::mutex mutex_;

@@ -85,9 +85,16 @@ class StagingWire {
   }
 
  protected:
+  using Slots = Engine::template Slots<G>;
+
+  [[nodiscard]] SYMRA_INLINE Lane<G>& lane() const { return lane_; }
+  [[nodiscard]] SYMRA_INLINE const Engine& engine() const { return engine_; }
+  [[nodiscard]] SYMRA_INLINE const Slots& slots() const { return slots_; }
+
+ private:
   Lane<G>& lane_;
   const Engine& engine_;
-  Engine::template Slots<G> slots_;
+  Slots slots_;
 };
 
 /// The sender writes flagged packets into the receiver's memory, and each thread takes its own as they come.

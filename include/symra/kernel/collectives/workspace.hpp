@@ -1,5 +1,6 @@
 // The memory that each member keeps for a team: a header, then one lane per block that can take part.
-// A lane holds mailboxes, two packet slots and two staging slots.
+// A lane holds mailboxes, two packet slots and the staging memory: two slots on CUDA, cells and a ring on the
+// CPU.
 #pragma once
 
 #include "symra/kernel/view.hpp"

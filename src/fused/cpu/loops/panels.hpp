@@ -47,6 +47,23 @@ HWY_INLINE void fetch_parts(const BlockTarget& target, std::size_t row, std::siz
   }
 }
 
+HWY_INLINE void step_through(std::size_t depth, Lookahead ahead, auto step) {
+  std::size_t k = 0;
+  for (; k + Lookahead::kStride <= depth; ahead.first += kLineBytes) {
+#pragma GCC unroll 1
+    for (std::size_t stream = 0; stream < ahead.streams; ++stream)
+      __builtin_prefetch(ahead.first + (stream * Lookahead::stream_bytes(depth)), 0, 2);
+    // With few registers a step is too short for a turn of the loop. With many, two steps would spill.
+#pragma GCC unroll 1
+    for (const std::size_t end = k + Lookahead::kStride; k < end;) {
+      step(k++);
+      if constexpr (!kHas32Registers) step(k++);
+    }
+  }
+#pragma GCC unroll 1
+  for (; k < depth; ++k) step(k);
+}
+
 /// One pass down some panels, with the sums of a few rows in registers.
 template <class T, std::size_t kRows>
 HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_row, std::size_t first_column,
@@ -88,20 +105,7 @@ HWY_NOINLINE void multiply_rows(const BlockProduct& product, std::size_t first_r
       }
     }
   };
-  std::size_t k = 0;
-  for (; k + Lookahead::kStride <= depth; ahead.first += kLineBytes) {
-#pragma GCC unroll 1
-    for (std::size_t stream = 0; stream < ahead.streams; ++stream)
-      __builtin_prefetch(ahead.first + (stream * Lookahead::stream_bytes(depth)), 0, 2);
-    // With few registers a step is too short for a turn of the loop. With many, two steps would spill.
-#pragma GCC unroll 1
-    for (const std::size_t end = k + Lookahead::kStride; k < end;) {
-      step(k++);
-      if constexpr (!kHas32Registers) step(k++);
-    }
-  }
-#pragma GCC unroll 1
-  for (; k < depth; ++k) step(k);
+  step_through(depth, ahead, step);
 
   if (product.earlier != nullptr) {
     const std::size_t leading = product.earlier_leading;
