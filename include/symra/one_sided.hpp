@@ -89,7 +89,7 @@ class SYMRA_API OneSided {
       submit_word("put_value", detail::WordAction::store, target, sizeof(T), detail::to_bits(value), pe, on);
     }
   }
-  template <class A, Scalar T = ElementOf<A>>
+  template <class A, Scalar T = ElementOf<const A&>>
   [[nodiscard]] T get_value(const A& source, int pe) const {
     if (const T* remote = find_word<const T>(source, pe)) [[likely]]
       return detail::load_relaxed(remote);
@@ -146,17 +146,17 @@ class SYMRA_API OneSided {
 
   /// Waits for a word of this PE's heap and returns the value that satisfied the comparison. Naming the PE
   /// that will write it, in `from`, lets the wait fail as soon as that PE has left.
-  template <class A, Word W = ElementOf<A>>
+  template <class A, Word W = ElementOf<const A&>>
   // NOLINTNEXTLINE(modernize-use-nodiscard): most callers only wait
   W wait_until(const A& word, Compare compare, Value<W> value, int from = kAnyPe) const {
     return detail::from_bits<W>(wait_word(detail::word_wait<W>(word, compare, value, from)));
   }
-  template <class A, Word W = ElementOf<A>>
+  template <class A, Word W = ElementOf<const A&>>
   void wait_until(const A& word, Compare compare, Value<W> value, Stream& stream, int from = kAnyPe) const {
     const detail::WordWait wait = detail::word_wait<W>(word, compare, value, from);
     queue_wait({wait, 1, nullptr, nullptr, detail::Quantifier::all, nullptr}, nullptr, stream);
   }
-  template <class A, Word W = ElementOf<A>>
+  template <class A, Word W = ElementOf<const A&>>
   [[nodiscard]] bool test(const A& word, Compare compare, Value<W> value) const {
     return test_all(Conditions<W>{word, 1, compare, value});
   }
@@ -213,7 +213,7 @@ class SYMRA_API OneSided {
     return detail::from_bits<W>(
         fetch_word("atomic", op, word, sizeof(W), detail::to_bits(operand), detail::to_bits(expected), pe));
   }
-  template <class A, Word W = ElementOf<A>>
+  template <class A, Word W = ElementOf<const A&>>
   [[nodiscard]] W atomic_load(const A& word, int pe) const {
     return atomic(AtomicOp::load, const_cast<W*>(static_cast<const W*>(word)), 0, 0, pe);
   }

@@ -74,8 +74,10 @@ concept Word = std::integral<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 template <class T>
 using Value = std::type_identity_t<T>;
 
-/// The type of the elements behind a pointer or in a container.
+/// The type of the elements behind a pointer or in a container. A temporary that owns them is left out, since
+/// a queued call would outlive it.
 template <class A>
+  requires std::is_trivially_destructible_v<A>
 using ElementOf = std::remove_cvref_t<decltype(std::declval<A&>()[0])>;
 
 template <Number T>

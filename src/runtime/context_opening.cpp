@@ -113,7 +113,8 @@ void Context::connect(Rendezvous& rendezvous) {
                         !gpu_ && roster.has_threads_as_pes());
   const double cpu_quota = Limits().cpu_quota();
   cores_ = roster.core_share(cpu_quota);
-  shares_cores_ = roster.shares_cores();
+  // Plans depend on it, and neighbours in different containers may take themselves for different machines.
+  shares_cores_ = roster.shares_cores(hosts_.neighbours().front());
   const WaitPace pace = roster.wait_pace(settings_.job.pe_count, cpu_quota);
   health_ =
       std::make_unique<Health>(reinterpret_cast<PeerPage*>(mapping_->control()), hosts_, settings_, pace);

@@ -66,7 +66,9 @@ class Health final : public Witness {
   }
   /// For a test that found nothing: its caller may be polling, and would do so for ever after a peer's death.
   void check_polling();
-  /// Tells the peers of the failure, and then throws it.
+  /// Tells the peers of this PE's failure, if there is one.
+  void spread_failure();
+  /// Does that, and then throws it.
   [[noreturn]] void raise();
 
   [[nodiscard]] std::vector<int> dead_pes() const;
@@ -91,7 +93,6 @@ class Health final : public Witness {
   [[nodiscard]] PeerState find_state(int pe) const;
   [[nodiscard]] Error explain() const;
   void fail_with(FaultKind kind, ErrorCode code, std::string_view reason);
-  void spread_failure();
   [[nodiscard]] bool leaves_report_to_another_host() const;
   void keep_watch();
   void look_at_peers();

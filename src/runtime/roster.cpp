@@ -82,12 +82,12 @@ int Roster::cuda_lanes() const {
   return static_cast<int>(std::bit_floor(larger(lanes, 1)));
 }
 
-bool Roster::shares_cores() const {
+bool Roster::shares_cores(int pe) const {
   cpu_set_t all{};
   for (const Introduction& other : pes_) {
-    if (other.machine == pes_[pe_].machine) CPU_OR(&all, &all, &other.cpus);
+    if (other.machine == pes_[pe].machine) CPU_OR(&all, &all, &other.cpus);
   }
-  return machine_sharers() > CPU_COUNT(&all);
+  return count_on_machine_of(pe) > CPU_COUNT(&all);
 }
 
 int Roster::rivals() const {

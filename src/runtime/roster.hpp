@@ -40,8 +40,8 @@ class Roster {
   /// The same on every PE.
   [[nodiscard]] std::size_t heap_limit(Device device) const;
   [[nodiscard]] int cuda_lanes() const;
-  /// The same on every PE of this machine: whether they outnumber the CPUs that they may use.
-  [[nodiscard]] bool shares_cores() const;
+  /// Whether the PEs on the machine of `pe` outnumber the CPUs that they may use.
+  [[nodiscard]] bool shares_cores(int pe) const;
 
   [[nodiscard]] WaitPace wait_pace(int job_size, double cpu_quota) const;
   [[nodiscard]] int core_share(double cpu_quota) const;

@@ -38,6 +38,8 @@ StreamState::~StreamState() {
   count_as_dropping(1);
   queue_.reset();  // waits for its work
   count_as_dropping(-1);
+  // Nothing is thrown here, and a peer may still be reading memory that is about to be reused.
+  for (const auto& context : pending_.contexts) context->health().spread_failure();
 }
 
 void StreamState::require_same_device(const Context& other, const char* what) const {

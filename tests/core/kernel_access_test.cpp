@@ -259,17 +259,20 @@ TEST(KernelFaults, ABadAccessSurfacesAtTheNextSynchronisation) {
   }
 }
 
-SYMRA_HD void wait_for_pe_7(Block block, View view, const int* word) {
-  (void)wait_until(block, view, word, Compare::ne, 0, 7);
+SYMRA_HD void wait_for_pe(Block block, View view, const int* word, int pe) {
+  (void)wait_until(block, view, word, Compare::ne, 0, pe);
 }
 
 TEST(KernelFaults, AWaitForAPeThatDoesNotExistEnds) {
-  on_pes(1, [](Instance& instance) {
-    const auto word = instance.allocate<int>(1);
-    Stream stream(instance);
-    launch<wait_for_pe_7>(stream, {1, 64}, instance, word);
-    expect_error(ErrorCode::invalid_argument, {"PE 7 is out of range"}, [&] { stream.synchronize(); });
-  });
+  for (const int pe : {7, -2}) {
+    on_pes(1, [&](Instance& instance) {
+      const auto word = instance.allocate<int>(1);
+      Stream stream(instance);
+      launch<wait_for_pe>(stream, {1, 64}, instance, word, pe);
+      expect_error(ErrorCode::invalid_argument, {"PE " + std::to_string(pe) + " is out of range"},
+                   [&] { stream.synchronize(); });
+    });
+  }
 }
 
 SYMRA_HD void throw_or_wait(Block block, View view, const int* word) {

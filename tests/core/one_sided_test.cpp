@@ -202,6 +202,11 @@ static_assert(!CanBePut<std::vector<unsigned>&> && !CanBePut<unsigned*>);
 // A queued call would outlive these.
 static_assert(!CanBePut<std::vector<int>> && !CanBePut<Buffer<int>> &&
               !std::is_convertible_v<Buffer<int>, int*>);
+template <class Target>
+concept CanBeFilled =
+    requires(Instance instance, int* source) { instance.get(std::declval<Target>(), source, 1, 0); };
+static_assert(CanBeFilled<std::vector<int>&> && CanBeFilled<std::span<int>> &&
+              !CanBeFilled<std::vector<int>>);
 
 TEST(Arrays, BuffersSpansAndVectorsGoWherePointersDo) {
   on_pes(2, [](Instance& instance) {

@@ -142,6 +142,27 @@ TEST(DeathInStartUp, BeforeJoiningIsKnownThroughTheLauncher) {
   }
 }
 
+// Otherwise a peer could finish a call with memory that this PE has since reused.
+TEST(DroppedStream, ItsFailureHasReachedThePeersByThen) {
+  const SharedCounter steps;
+  Children children(2);
+  children.start_all([&](Options options) {
+    options.links = LinkPolicy::mapped;
+    const Instance instance(options);
+    if (instance.pe() == 0) {
+      {
+        Stream stream(instance);
+        instance.barrier(stream);
+      }
+      steps.add();
+      return steps.await(2);
+    }
+    steps.await(1);
+    expect_error(ErrorCode::aborted, {"PE 0", "stream was destroyed"}, [&] { instance.check(); });
+    steps.add();
+  });
+}
+
 TEST(Stall, IsReportedOnceAndTheJobGoesOn) {
   ::testing::internal::CaptureStderr();
   {

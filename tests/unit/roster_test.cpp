@@ -38,7 +38,7 @@ TEST(Roster, PesThatShareACpuDoNotSpin) {
   std::vector<Introduction> pes(3);
   for (int pe = 0; pe < 3; ++pe) CPU_SET(pe / 2, &pes[pe].cpus);
   EXPECT_EQ(roster_of(pes, 0).wait_pace(1, 8).spins, 0U);
-  EXPECT_TRUE(roster_of(pes, 2).shares_cores()) << "all must choose the same algorithms";
+  EXPECT_TRUE(roster_of(pes, 2).shares_cores(2)) << "all must choose the same algorithms";
   EXPECT_GT(roster_of(pes, 2).wait_pace(1, 8).spins, 0U);
   EXPECT_EQ(roster_of(pes, 2).wait_pace(1, 0.5).spins, 0U) << "a quota below the job's size is crowding too";
 }

@@ -24,8 +24,9 @@ SYMRA_INLINE std::uint64_t clock_ns() {
 #endif
 }
 
-/// For a thread that waits alongside another which knows the PE, and leaves the verdict to that one.
-inline constexpr int kFollowing = -2;
+/// For a thread that waits alongside another which knows the PE, and leaves the verdict to that one. No
+/// slip in a caller's arithmetic gives this number.
+inline constexpr int kFollowing = INT32_MIN;
 
 struct WaitSite {
   Digest call;
