@@ -48,7 +48,7 @@ __attribute__((noinline)) auto on_fcollect(auto who, void* dest, const void* sou
   return on_members(who, call.name, [&](const Members& members) {
     const Team* team = members.team();
     const std::size_t bytes = call.bytes(count);
-    if (team == nullptr) return fcollect_by_gets(members, {dest, source, bytes}, call.name);
+    if (team == nullptr) return fcollect_by_puts(members, {dest, source, bytes}, call.name);
     move_on_team({dest, bytes * members.size(), source, bytes}, bytes * members.rank(), call.name,
                  [=](void* to, const void* from) { team->all_gather(to, from, bytes, DataType::u8); });
   });

@@ -35,7 +35,8 @@ class ShortExchange {
     const long token = Members::token_for(call, bytes_, detail);
     for (int rank = 0; rank < members_.size(); ++rank)
       std::memcpy(parts_ + (rank * pitch_), &token, sizeof token);
-    members_.team()->all_to_all(parts_, parts_, pitch_, DataType::u8);
+    // A program's own alltoall is of u8, and so cannot be taken for this.
+    members_.team()->all_to_all(parts_, parts_, pitch_, DataType::i8);
     for (int rank = 0; rank < members_.size(); ++rank) {
       if (std::memcmp(parts_ + (rank * pitch_), &token, sizeof token) != 0)
         members_.open(call, bytes_, detail);  // throws, and says how
@@ -59,6 +60,10 @@ bool overlap(const Extents& arrays) {
          (distance < arrays.source_bytes || -distance < arrays.target_bytes);
 }
 
+void refuse_overlap(const Members& members, const Extents& arrays) {
+  if (members.size() > 1 && overlap(arrays)) fail(ErrorCode::invalid_argument, "dest and source overlap");
+}
+
 /// Peers reach into the arrays, so unlike in the C++ API they must be symmetric.
 void check_arrays(const Members& members, const Extents& arrays, bool may_overlap) {
   const auto check_symmetric = [](const void* array, std::size_t bytes, const char* name) {
@@ -68,8 +73,7 @@ void check_arrays(const Members& members, const Extents& arrays, bool may_overla
   check_symmetric(arrays.target, arrays.target_bytes, "dest");
   if (!Call::is_constant(arrays.source, arrays.source_bytes))
     check_symmetric(arrays.source, arrays.source_bytes, "source");
-  if (!may_overlap && members.size() > 1 && overlap(arrays))
-    fail(ErrorCode::invalid_argument, "dest and source overlap");
+  if (!may_overlap) refuse_overlap(members, arrays);
 }
 
 /// Complete after a quiet or close().
@@ -86,12 +90,21 @@ bool interleave(const Arrays& arrays, const Shape2d& bytes) {
   return shift >= bytes.columns && period - shift >= bytes.columns;
 }
 
-/// Gets the members' sources back to back, each `bytes_of(rank)` long, and closes the call.
-void pull_all(const Members& members, std::byte* target, const void* source, auto bytes_of,
-              const char* call) {
-  for (int rank = 0; rank < members.size(); target += bytes_of(rank++))
-    pull(target, source, bytes_of(rank), members.pe_of(rank), call);
+/// Puts this member's source at `own_offset` in every member's target, and closes the call.
+void push_to_all(const Members& members, const Arrays& arrays, std::size_t own_offset) {
+  std::byte* target = as_bytes(Call::in_heap(arrays.target)) + own_offset;
+  const std::byte* source = as_bytes(Call::in_heap(arrays.source));
+  for (int rank = 0; rank < members.size(); ++rank) {
+    if (rank != members.rank() || target != source)
+      Call::instance().put_nbi(target, source, arrays.bytes, members.pe_of(rank));
+  }
   members.close();
+}
+
+/// No peer reads the source, so it may lie anywhere but in the other members' parts of the target.
+void check_collected_arrays(const Members& members, const Extents& arrays, std::size_t own_offset) {
+  check_arrays(members, {arrays.target, arrays.target_bytes, nullptr, 0}, true);
+  if (arrays.source != as_bytes(arrays.target) + own_offset) refuse_overlap(members, arrays);
 }
 
 /// Combines each `operand(rank)` in the order of the ranks, and calls `deliver(result, rank)` only after the
@@ -183,12 +196,12 @@ void broadcast_by_gets(const Members& members, const Arrays& arrays, int root, c
   members.close();
 }
 
-void fcollect_by_gets(const Members& members, const Arrays& arrays, const char* call) {
-  check_arrays(members,
-               {arrays.target, saturating_product(arrays.bytes, members.size()), arrays.source, arrays.bytes},
-               false);
+void fcollect_by_puts(const Members& members, const Arrays& arrays, const char* call) {
+  const std::size_t total = saturating_product(arrays.bytes, members.size());
+  const std::size_t offset = arrays.bytes * members.rank();
+  check_collected_arrays(members, {arrays.target, total, arrays.source, arrays.bytes}, offset);
   members.open(call, arrays.bytes);
-  pull_all(members, as_bytes(arrays.target), arrays.source, [&](int) { return arrays.bytes; }, call);
+  push_to_all(members, arrays, offset);
 }
 
 void collect(const Members& members, const Arrays& arrays, const char* call) {
@@ -202,8 +215,8 @@ void collect(const Members& members, const Arrays& arrays, const char* call) {
       team->all_gather(to, from, lengths, DataType::u8);
     });
   }
-  check_arrays(members, extents, false);
-  pull_all(members, as_bytes(arrays.target), arrays.source, [&](int rank) { return lengths[rank]; }, call);
+  check_collected_arrays(members, extents, offset);
+  push_to_all(members, arrays, offset);
 }
 
 void all_to_all_strided(const Members& members, const Arrays& arrays, std::ptrdiff_t target_stride,

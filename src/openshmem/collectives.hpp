@@ -16,7 +16,7 @@ struct Arrays {
 
 // For members without a team.
 void broadcast_by_gets(const Members& members, const Arrays& arrays, int root, const char* call);
-void fcollect_by_gets(const Members& members, const Arrays& arrays, const char* call);
+void fcollect_by_puts(const Members& members, const Arrays& arrays, const char* call);
 
 void collect(const Members& members, const Arrays& arrays, const char* call);
 void all_to_all_strided(const Members& members, const Arrays& arrays, std::ptrdiff_t target_stride,

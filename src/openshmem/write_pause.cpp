@@ -24,7 +24,7 @@ void retry_later(int signal, siginfo_t* origin, void* /*context*/) {
   sched_yield();
 }
 
-/// The clock ticks for which a thread has run. Empty unless it is runnable.
+/// The clock ticks for which a thread has run. Empty unless it is runnable, or held by a tracer.
 std::optional<long> ticks_if_runnable(const std::filesystem::path& thread) {
   constexpr int kState = 1;  // Counted from the end of the thread's name, which may hold any characters.
   constexpr int kUserTime = 12;
@@ -32,7 +32,7 @@ std::optional<long> ticks_if_runnable(const std::filesystem::path& thread) {
   std::string line;
   std::getline(std::ifstream(thread / "stat"), line, '\0');
   const auto fields = detail::split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
-  if (fields.size() <= kSystemTime || fields[kState] != "R") return std::nullopt;
+  if (fields.size() <= kSystemTime || (fields[kState] != "R" && fields[kState] != "t")) return std::nullopt;
   return std::stol(std::string(fields[kUserTime])) + std::stol(std::string(fields[kSystemTime]));
 }
 

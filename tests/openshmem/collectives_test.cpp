@@ -180,6 +180,22 @@ TEST_F(OpenShmem, ActiveSetsMoveData) {
   });
 }
 
+TEST_F(OpenShmem, ActiveSetsCollectInPlaceAndFromAnyOffset) {
+  int* source = allocate<int>(pes);
+  int* target = allocate<int>(pes);
+  std::iota(source, source + pes, 100 * me);
+  on_active_sets([&](Set set, int rank) {
+    target[rank] = me;
+    shmem_fcollect32(target, target + rank, 1, set.start, set.log_stride, set.size, sync_array);
+    for (int r = 0; r < set.size; ++r) EXPECT_EQ(target[r], set.pe_of(r));
+    shmem_fcollect32(target, source + me, 1, set.start, set.log_stride, set.size, sync_array);
+    for (int r = 0; r < set.size; ++r) EXPECT_EQ(target[r], 101 * set.pe_of(r));
+    shmem_collect32(target, rank == 0 ? source + 1 : nullptr, rank == 0 ? 1 : 0, set.start, set.log_stride,
+                    set.size, sync_array);
+    EXPECT_EQ(target[0], (100 * set.start) + 1);
+  });
+}
+
 TEST_F(OpenShmem, ActiveSetsReduce) {
   using ToAll = decltype(&shmem_short_sum_to_all);
   using Combine = int (*)(int, int);
