@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/thread.hpp"
 #include "symra/error.hpp"
 
 namespace symra::python {
@@ -230,7 +231,7 @@ void Messenger::deliver(Arrivals::iterator arrival) {
 void Messenger::advance_and_hand_over() {
   advance();
   if (pending_ == 0) return;
-  if (!background_.joinable()) background_ = std::thread(&Messenger::run_in_background, this);
+  if (!background_.joinable()) background_ = detail::start_thread(&Messenger::run_in_background, this);
   if (std::exchange(parked_, false)) wake_.notify_one();
 }
 

@@ -144,7 +144,9 @@ bool are_all_equal(const Team& team, std::span<const std::size_t> received,
   };
   const std::size_t own = are_all(received, sent[0]) && are_all(sent, sent[0]) ? sent[0] : kVarious;
   std::vector<std::size_t> lengths(team.size(), own);
-  team.all_to_all(lengths.data(), lengths.data(), 1);
+  // In the form with counts, so that a peer's call without any is a mismatch and does not get these as data.
+  const std::vector<std::size_t> ones(team.size(), 1);
+  team.all_to_all(lengths.data(), ones, lengths.data(), ones);
   return own != kVarious && are_all(lengths, own);
 }
 
@@ -178,7 +180,9 @@ void all_to_all(const TeamHandle& handle, nb::handle output, nb::handle input, c
 void broadcast(const TeamHandle& handle, nb::handle output, nb::handle input, int root) {
   Collective call(handle, "broadcast");
   const bool is_root = call.team.rank() == root;
-  call.take(output, input, is_root && input.is_none() ? Use::read : Use::write);
+  // A GPU stages a host array, and copies even the root's back.
+  const Use roots_use = call.instance().gpu() < 0 ? Use::read : Use::update;
+  call.take(output, input, is_root && input.is_none() ? roots_use : Use::write);
   if (is_root) call.require_size(call.input, call.output.size(), "input");
   call.finish([&](OnStream on) {
     call.team.broadcast(call.output.data(), call.input.data(), call.units(call.output), call.type, root, on);

@@ -93,6 +93,14 @@ def test_pes_that_disagree_are_told(instance):
     )
 
 
+def test_an_all_to_all_with_counts_is_not_taken_for_one_without(instance):
+    words = np.ones(2, np.uint64)
+    counts = {"receive_counts": [1, 1], "send_counts": [1, 1]} if instance.pe == 0 else {}
+    assert (
+        code_of(lambda: instance.world.all_to_all(words.copy(), words, **counts), "all_to_all") == "mismatch"
+    )
+
+
 @pytest.mark.pes(3)
 def test_the_survivors_of_a_death_go_on(instance):
     instance.barrier()

@@ -176,6 +176,7 @@ def make_group(options: Any, alone: bool) -> Group | Backend:
     except TypeError:
         if alone:
             return _GroupWithoutBackend(options.store, communicator, None)
+        communicator.shutdown()
         raise Error(
             f"PyTorch {torch.__version__} takes Symra only as a group's sole back end", "unsupported"
         ) from None
