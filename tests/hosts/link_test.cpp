@@ -48,6 +48,11 @@ TEST(Link, ListensOnOneInterfaceAndIgnoresStrangers) {
   });
 }
 
+/// UCX 1.13 fails an assertion of its own if a peer is lost while their connection is half made.
+void finish_connecting(const Instance& instance, const int* word, int pe) {
+  (void)instance.get_value(word, pe);
+}
+
 TEST(Link, AKilledPeIsNamedOnEveryHost) {
   for (const std::vector<int>& hosts : {three_and_two, std::vector{0, 0, 0, 0, 1}}) {
     const SharedCounter ready;
@@ -55,6 +60,7 @@ TEST(Link, AKilledPeIsNamedOnEveryHost) {
     start_on_hosts(children, hosts, [&](const Options& options) {
       const Instance instance(options);
       const auto word = instance.allocate<int>(1);
+      if (instance.pe() == 4) finish_connecting(instance, word, 0);  // the one that it watches
       ready.add();
       // No one has a reason to talk to the victim.
       expect_error(ErrorCode::peer_lost, {"PE 4 died"}, [&] { instance.wait_until(word, Compare::ne, 0); });
@@ -77,6 +83,8 @@ TEST(Link, ACutIsNamedOnBothSides) {
       setenv("SYMRA_LINK_TIMEOUT", "2", 1);
       const Instance instance(options);
       std::vector<float> values(1'000'000);
+      const auto word = instance.allocate<int>(1);
+      for (int pe = 0; pe < instance.pe_count(); ++pe) finish_connecting(instance, word, pe);
       looping.add();
       expect_error(ErrorCode::peer_lost, {"stopped answering", "link is down", "allreduce"}, [&] {
         while (true) instance.world().allreduce(values, values, values.size());
