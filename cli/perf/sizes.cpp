@@ -27,10 +27,9 @@ std::size_t parse_size(std::string_view text) {
 }
 
 std::uint16_t parse_factor(std::string_view text) {
-  const auto factor = detail::parse_quantity<std::uint16_t>(text);
-  if (!factor || !factor->unit.empty() || factor->number < 2 || factor->number > 1024)
-    refuse(text, "is not a factor from 2 to 1024");
-  return factor->number;
+  const std::uint16_t factor = detail::parse_natural<std::uint16_t>(text).value_or(0);
+  if (factor < 2 || factor > 1024) refuse(text, "is not a factor from 2 to 1024");
+  return factor;
 }
 
 }  // namespace

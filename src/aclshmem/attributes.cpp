@@ -5,7 +5,7 @@
 
 #include "aclshmem/device.hpp"
 #include "aclshmem/tls.hpp"
-#include "shmem/environment.hpp"
+#include "base/text.hpp"
 
 namespace symra::aclshmem {
 namespace {
@@ -21,12 +21,12 @@ std::string text_of(const char (&field)[kBytes]) {
 /// An instance other than 0 takes its port from a range.
 void assign_port(aclshmemx_init_attr_t& attr) {
   constexpr const char* kVariable = "SHMEM_INSTANCE_PORT_RANGE";
-  const auto parse_port = shmem::parse_natural<std::uint16_t>;
+  const auto parse_port = detail::parse_natural<std::uint16_t>;
   const std::string address = text_of(attr.ip_port);
   const std::size_t colon = address.rfind(':');
   if (parse_port(address.substr(colon + 1)) != 0)
     fail(ErrorCode::invalid_setting, "the port in \"{}\" must be 0, since the instance's id is not", address);
-  const std::string range = shmem::read_variable(kVariable).value_or("");
+  const std::string_view range = detail::variable(kVariable);
   const std::size_t middle = range.find(':');
   const auto first = parse_port(range.substr(0, middle));
   const auto last = middle != std::string::npos ? parse_port(range.substr(middle + 1)) : std::nullopt;
@@ -97,7 +97,7 @@ Options options_of(int flag, aclshmemx_init_attr_t& attr) {
   options.start_timeout = Seconds(patience != 0 ? std::min(patience, 1'000'000'000U) : DEFAULT_TIMEOUT);
   options.heap_limit = Heaps::limit_for(attr.local_mem_size);
   options.tls = requested_tls();
-  const bool only_network = detail::to_lower(shmem::read_variable("SYMRA_LINKS").value_or("")) == "network";
+  const bool only_network = detail::to_lower(detail::variable("SYMRA_LINKS")) == "network";
   if ((engines_of(attr) & ACLSHMEM_DATA_OP_ROCE) != 0 && !only_network) options.links = LinkPolicy::all;
   return options;
 }
@@ -106,10 +106,10 @@ SYMRA_BEGIN_C_API
 
 int aclshmemx_get_uniqueid(aclshmemx_uniqueid_t* uid) {
   return code_from(__func__, [&] {
-    std::optional<std::string> where = shmem::read_variable("SHMEM_UID_SESSION_ID");
-    if (!where) where = shmem::read_variable("SHMEM_UID_SOCK_IFNAME");
+    std::string_view where = detail::variable("SHMEM_UID_SESSION_ID");
+    if (where.empty()) where = detail::variable("SHMEM_UID_SOCK_IFNAME");
     required(uid, "uid") = {kUniqueIdVersion, 0, 0, {}};
-    make_unique_id(where.value_or("")).copy(uid->internal, kMaxUniqueIdLength);
+    make_unique_id(std::string(where)).copy(uid->internal, kMaxUniqueIdLength);
   });
 }
 

@@ -9,7 +9,7 @@
 #include "aclshmem/session.hpp"
 #include "base/log.hpp"
 #include "base/posix.hpp"
-#include "shmem/environment.hpp"
+#include "base/text.hpp"
 #include "symra/names.hpp"
 
 namespace symra::aclshmem {
@@ -55,12 +55,13 @@ void redirect_core() {
 }
 
 std::FILE* open_log_stream() {
-  if (shmem::read_variable("SHMEM_LOG_TO_STDOUT").value_or("0") != "0") return stdout;
-  const std::optional<std::string> folder = shmem::read_variable("SHMEM_LOG_PATH");
-  if (!folder) return nullptr;
+  const std::string_view to_stdout = detail::variable("SHMEM_LOG_TO_STDOUT");
+  if (!to_stdout.empty() && to_stdout != "0") return stdout;
+  const std::string_view folder = detail::variable("SHMEM_LOG_PATH");
+  if (folder.empty()) return nullptr;
   std::error_code reported_by_fopen;
-  std::filesystem::create_directories(*folder, reported_by_fopen);
-  const std::string path = fmt::format("{}/aclshmem_{}.log", *folder, getpid());
+  std::filesystem::create_directories(folder, reported_by_fopen);
+  const std::string path = fmt::format("{}/aclshmem_{}.log", folder, getpid());
   std::FILE* file = std::fopen(path.c_str(), "ae");
   if (file == nullptr) detail::fail_errno(fmt::format("write \"{}\" (SHMEM_LOG_PATH)", path));
   return file;
@@ -70,9 +71,9 @@ std::FILE* open_log_stream() {
 
 void configure_log() {
   [[maybe_unused]] static const bool done = [] {
-    if (const std::optional<std::string> level = shmem::read_variable("SHMEM_LOG_LEVEL")) {
+    if (const std::string_view level = detail::variable("SHMEM_LOG_LEVEL"); !level.empty()) {
       try {
-        severity_by_variable = static_cast<Severity>(parse_choice(*level, kSeverityNames));
+        severity_by_variable = static_cast<Severity>(parse_choice(level, kSeverityNames));
       } catch (const Error& error) {
         fail(ErrorCode::invalid_setting, "SHMEM_LOG_LEVEL: {}", error.what());
       }

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "aclshmem/session.hpp"
-#include "shmem/environment.hpp"
+#include "base/text.hpp"
 
 namespace symra::aclshmem {
 namespace {
@@ -15,7 +15,7 @@ void fill(aclshmem_prof_pe_t& profile, const Instance& instance) {
   std::memset(&profile, 0, sizeof profile);
   profile.pe_id = profiled_pe();
   for (const RegionTotal& total : instance.profiler().totals()) {
-    const std::optional<int> frame = shmem::parse_natural<int>(total.region);
+    const std::optional<int> frame = detail::parse_natural<int>(total.region);
     if (!frame || *frame >= ACLSHMEM_CYCLE_PROF_FRAME_CNT || total.block >= ACLSHMEM_CYCLE_PROF_MAX_BLOCK)
       continue;
     aclshmem_prof_block_t& block = profile.block_prof[total.block];
@@ -31,10 +31,10 @@ void print_profile(const Instance& instance) {
 }  // namespace
 
 int profiled_pe() {
-  const std::optional<std::string> text = shmem::read_variable("SHMEM_CYCLE_PROF_PE");
-  if (!text) return -1;
-  if (const std::optional<int> pe = shmem::parse_natural<int>(*text)) return *pe;
-  fail(ErrorCode::invalid_setting, "SHMEM_CYCLE_PROF_PE: \"{}\" is not the number of a PE", *text);
+  const std::string_view text = detail::variable("SHMEM_CYCLE_PROF_PE");
+  if (text.empty()) return -1;
+  if (const std::optional<int> pe = detail::parse_natural<int>(text)) return *pe;
+  fail(ErrorCode::invalid_setting, "SHMEM_CYCLE_PROF_PE: \"{}\" is not the number of a PE", text);
 }
 
 SYMRA_BEGIN_C_API

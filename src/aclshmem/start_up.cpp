@@ -9,7 +9,7 @@
 #include "aclshmem/logging.hpp"
 #include "aclshmem/profile.hpp"
 #include "aclshmem/session.hpp"
-#include "shmem/environment.hpp"
+#include "base/text.hpp"
 
 namespace symra::aclshmem {
 namespace {
@@ -27,7 +27,7 @@ void prepare_process() {
   pthread_atfork(nullptr, nullptr, forget_parents_sessions);
   for (const auto& [own, of_ucx] :
        {std::pair{"HCCL_RDMA_TC", "UCX_IB_TRAFFIC_CLASS"}, {"HCCL_RDMA_SL", "UCX_IB_SL"}}) {
-    if (const auto value = shmem::read_variable(own)) setenv(of_ucx, value->c_str(), 0);
+    if (const std::string value(detail::variable(own)); !value.empty()) setenv(of_ucx, value.c_str(), 0);
   }
 }
 

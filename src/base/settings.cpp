@@ -123,17 +123,9 @@ void override_tls(Tls& tls, const Tls& given) {
 
 }  // namespace
 
-Text variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? Text{} : trim(value);
-}
-
 int parse_index(Text text) {
-  const auto quantity = parse_quantity<int>(text);
-  if (!quantity || !quantity->unit.empty() || quantity->number < 0) {
-    fail(ErrorCode::invalid_argument, "\"{}\" is not a whole number from 0 up", text);
-  }
-  return quantity->number;
+  if (const std::optional<int> index = parse_natural<int>(text)) return *index;
+  fail(ErrorCode::invalid_argument, "\"{}\" is not a whole number from 0 up", text);
 }
 
 Settings parse_settings(const Options& options) {

@@ -46,9 +46,6 @@ struct Settings {
 /// Defaults, overridden by the environment, overridden by `options`.
 Settings parse_settings(const Options& options);
 
-/// An environment variable, without surrounding space. Empty if it is unset.
-std::string_view variable(const char* name);
-
 /// A whole number from 0 up.
 int parse_index(std::string_view text);
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <concepts>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +49,20 @@ std::optional<Quantity<T>> parse_quantity(std::string_view text) {
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{}) return std::nullopt;
   return Quantity<T>{number, to_lower(trim({rest, text.end()}))};
+}
+
+/// Empty unless the text is a number that T can hold, and not negative.
+template <std::integral T>
+std::optional<T> parse_natural(std::string_view text) {
+  const auto parsed = parse_quantity<T>(text);
+  return parsed && parsed->unit.empty() && parsed->number >= T{} ? std::optional(parsed->number)
+                                                                 : std::nullopt;
+}
+
+/// An environment variable, without surrounding space. Empty if it is unset.
+inline std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? std::string_view() : trim(value);
 }
 
 }  // namespace symra::detail

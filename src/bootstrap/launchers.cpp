@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/module.hpp"
+#include "base/text.hpp"
 #include "bootstrap/interfaces.hpp"
 #include "bootstrap/pmix.hpp"
 

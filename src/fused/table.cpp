@@ -151,15 +151,11 @@ void merge(const fs::path& path, std::span<const MatmulEntry> entries) {
 }  // namespace fused
 
 std::string default_matmul_table() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string(detail::trim(value != nullptr ? value : ""));
-  };
-  if (std::string path = variable("SYMRA_MATMUL_TABLE"); !path.empty())
+  if (const std::string path(detail::variable("SYMRA_MATMUL_TABLE")); !path.empty())
     return detail::to_lower(path) == "none" ? "" : path;
-  if (const std::string cache = variable("XDG_CACHE_HOME"); !cache.empty())
+  if (const std::string cache(detail::variable("XDG_CACHE_HOME")); !cache.empty())
     return cache + "/symra/matmul.json";
-  const std::string home = variable("HOME");
+  const std::string home(detail::variable("HOME"));
   return home.empty() ? "" : home + "/.cache/symra/matmul.json";
 }
 

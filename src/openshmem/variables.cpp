@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "openshmem/runtime.hpp"
-#include "shmem/environment.hpp"
 #include "symra/info.hpp"
 
 namespace symra::openshmem {
@@ -28,14 +28,14 @@ bool is_set(const std::string& stem) {
 /// The heap's default limit is beyond the machine's memory, so any size that can be had needs no action.
 void check_symmetric_size() {
   for (const char* name : {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"}) {
-    const std::optional<std::string> text = shmem::read_variable(name);
-    if (!text) continue;
-    const auto size = detail::parse_quantity<double>(*text);
+    const std::string_view text = detail::variable(name);
+    if (text.empty()) continue;
+    const auto size = detail::parse_quantity<double>(text);
     if (size && std::isfinite(size->number) && size->number >= 0 &&
         (size->unit.empty() || size->unit.find_first_of("bkmgt") == 0)) {
       return;
     }
-    fail(ErrorCode::invalid_setting, "{}: \"{}\" is not a size such as 4096, 64K or 1.5G", name, *text);
+    fail(ErrorCode::invalid_setting, "{}: \"{}\" is not a size such as 4096, 64K or 1.5G", name, text);
   }
 }
 
