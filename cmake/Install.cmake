@@ -25,6 +25,7 @@ endforeach()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   install(FILES README.md LICENSE TYPE DOC)
+  install(FILES bench/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
   install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
   include(${CMAKE_CURRENT_LIST_DIR}/Package.cmake)
 endif()
