@@ -1,5 +1,6 @@
 #include "cpu/long_trade.hpp"
 
+#include "cpu/copies.hpp"
 #include "cpu/vector_code.hpp"
 
 namespace symra::detail {
@@ -28,6 +29,8 @@ bool run_long_trade(Lane<Thread>& lane, const Plan& plan, const Routes& routes, 
   const VectorCode& code = vector_code();
   const auto write = streams ? code.stream_copy : code.copy;
   const bool is_reduction = reduces(routes.operation());
+  // An input that no cache holds is asked for early, so that it comes while the peer's lines do.
+  const bool reads_memory = is_reduction && slice.bytes > kCacheableBytes;
   const auto take = [&](Span stretch, const std::byte* arrived) {
     std::byte* target = received + stretch.offset;
     if (!is_reduction) return write(target, arrived, stretch.bytes);
@@ -52,6 +55,10 @@ bool run_long_trade(Lane<Thread>& lane, const Plan& plan, const Routes& routes, 
     std::size_t copied = is_reduction || kept == own_output ? piece.bytes : 0;
     for (std::size_t taken = 0; taken < piece.bytes || copied < piece.bytes;) {
       const Span stretch = next_stretch(received, piece, taken);
+      if (reads_memory) {
+        const Span later = slice.part(done + capacity + taken + (2 * kStretchBytes), stretch.bytes);
+        prefetch<false>(sent + later.offset, later.bytes);
+      }
       take(stretch, cell + taken);
       const Span refill = next.part(taken, stretch.bytes);
       code.copy(cell + taken, sent + refill.offset, refill.bytes);
