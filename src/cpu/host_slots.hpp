@@ -32,6 +32,10 @@ class HostSlots {
   HostSlots(const Lane<Thread>& lane, const Plan& plan) : lane_(lane), call_(lane.call()), plan_(plan) {}
 
   [[nodiscard]] Kind kind() const { return kind_; }
+  /// A short call keeps to the start of the ring, and its sender takes the next slot's lines back early.
+  [[nodiscard]] bool are_claimed() const {
+    return kind_ == Kind::ring && call_.part_bytes() < PeerStores::kSmallestStreamed;
+  }
 
   SYMRA_INLINE std::size_t set_split(bool split) {
     const Geometry& geometry = lane_.team.geometry;
@@ -76,10 +80,9 @@ class HostSlots {
 
   /// Returns the length of the pieces. Sender and receiver overlap only if there are several.
   SYMRA_INLINE std::size_t choose_ring_step(std::size_t bytes) {
-    constexpr std::size_t kShortestRotated = 2 * kKiB;
     const std::size_t length = std::clamp<std::size_t>(
         std::bit_floor(bytes / 8), PeerStores::kSmallestStreamed, lane_.team.geometry.staging_slot_bytes);
-    ring_step_ = bytes < kShortestRotated ? 0 : smaller(length, std::bit_ceil(bytes));
+    ring_step_ = are_claimed() ? 0 : smaller(length, std::bit_ceil(bytes));
     return length;
   }
 

@@ -23,12 +23,11 @@ class HostWire : public StagingWire<G, Engine> {
   /// flags, and claims the next slot as soon as that is free.
   [[nodiscard]] SYMRA_INLINE bool await() {
     constexpr std::size_t kFetchedUpTo = 256;
-    constexpr std::size_t kClaimedUpTo = 1024;
     const std::size_t bytes = slots().kind() == HostSlots::Kind::mailbox ? 0 : sent_bytes_;
     for (int distance = 1; distance < lane().size() && bytes != 0 && bytes <= kFetchedUpTo; ++distance)
       prefetch<false>(slots().at(lane().peer_at(distance), lane().rank(), lane().piece()), bytes);
     if (!StagingWire<G, Engine>::await()) return false;
-    if (bytes <= kClaimedUpTo && slots().kind() == HostSlots::Kind::ring)
+    if (slots().are_claimed())
       prefetch<true>(slots().at(lane().rank(), kEveryone, lane().piece() + 1), bytes);
     return true;
   }
@@ -40,8 +39,8 @@ class HostWire : public StagingWire<G, Engine> {
 
   SYMRA_INLINE void fill(int receiver, const std::byte* source, std::size_t bytes) const {
     std::byte* slot = slots().at(lane().rank(), receiver, lane().piece());
-    const bool holds_slot =
-        slots().kind() == HostSlots::Kind::traded && lane().call().receive_counts == nullptr;
+    const bool holds_slot = slots().are_claimed() || (slots().kind() == HostSlots::Kind::traded &&
+                                                      lane().call().receive_counts == nullptr);
     holds_slot ? copy_on_host(slot, source, bytes) : engine().stage(slot, source, bytes);
   }
 

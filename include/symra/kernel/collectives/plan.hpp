@@ -35,9 +35,11 @@ struct Thresholds {
 };
 
 SYMRA_INLINE Thresholds cpu_thresholds(Operation operation, int size, bool shares_cores) {
-  const std::size_t direct_from = shares_cores ? 24 : has_root(operation) ? 8 : reduces(operation) ? 2 : 4;
-  // Between two PEs a second hop saves no traffic.
-  return {0, direct_from * kKiB, size == 2 ? SIZE_MAX : (shares_cores ? 24 : 2) * kKiB};
+  const bool all_sum = reduces(operation) && !has_root(operation);
+  // Between two PEs staging is cheap, and a second hop saves no traffic.
+  if (size == 2) return {0, (shares_cores || all_sum ? 24 : 8) * kKiB, SIZE_MAX};
+  if (shares_cores) return {0, 24 * kKiB, 24 * kKiB};
+  return {0, (has_root(operation) ? 8 : all_sum ? 2 : 4) * kKiB, 2 * kKiB};
 }
 
 SYMRA_INLINE Thresholds cuda_thresholds(int size) {
