@@ -94,8 +94,13 @@ def compare_patterns(bench: Bench) -> None:
         for operation, sizes in PATTERNS.items()
         for size in sizes
     )
-    if tasks:
-        bench.compare([*contenders, *bench.peers_from(open_shmem_sets)], tasks)
+    peers = bench.peers_from(open_shmem_sets) if tasks else []
+    # With its threshold set, Open MPI never sees a global variable change while it polls.
+    polls = [
+        task for task in tasks if task.metric == "global" and task.operation in ("wait-any", "test-loop")
+    ]
+    bench.compare([*contenders, *peers], [task for task in tasks if task not in polls])
+    bench.compare([*contenders, *(peer for peer in peers if peer.name != "oshmem")], polls)
 
 
 def run(bench: Bench) -> None:
