@@ -35,11 +35,10 @@ struct Thresholds {
 };
 
 SYMRA_INLINE Thresholds cpu_thresholds(Operation operation, int size, bool shares_cores) {
-  const bool all_sum = reduces(operation) && !has_root(operation);
   // Between two PEs staging is cheap, and a second hop saves no traffic.
-  if (size == 2) return {0, (shares_cores || all_sum ? 24 : 8) * kKiB, SIZE_MAX};
+  if (size == 2) return {0, (shares_cores || reduces(operation) ? 24 : 8) * kKiB, SIZE_MAX};
   if (shares_cores) return {0, 24 * kKiB, 24 * kKiB};
-  return {0, (has_root(operation) ? 8 : all_sum ? 2 : 4) * kKiB, 2 * kKiB};
+  return {0, (has_root(operation) ? 8 : reduces(operation) ? 2 : 4) * kKiB, 2 * kKiB};
 }
 
 SYMRA_INLINE Thresholds cuda_thresholds(int size) {
