@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,18 @@
 #include <thread>
 
 namespace symra::tests {
+
+void without_new_threads(const std::function<void()>& body) {
+  if (geteuid() == 0) {
+    ASSERT_EQ(setuid(65'534), 0);  // The limit does not bind root.
+  }
+  rlimit limit{};
+  ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
+  const rlimit none{0, limit.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
+  body();
+  ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+}
 
 SharedCounter::SharedCounter()
     : value_(static_cast<std::atomic<int>*>(

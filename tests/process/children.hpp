@@ -10,6 +10,9 @@
 
 namespace symra::tests {
 
+/// Runs `body` while the system refuses this process any new thread. Only for a child: it stops being root.
+void without_new_threads(const std::function<void()>& body);
+
 /// A counter that forked processes share.
 class SharedCounter {
  public:

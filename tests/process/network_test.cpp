@@ -1,5 +1,4 @@
 // Progress and shutdown over the network link, between processes.
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -84,16 +83,8 @@ TEST(NetworkShutdown, APeThatIsRefusedAThreadAsItClosesStillServesTheOthers) {
       std::this_thread::sleep_for(100ms);
       return use_the_heap_of_pe_1(instance, words);
     }
-    if (geteuid() == 0) {
-      ASSERT_EQ(setuid(65'534), 0);  // The limit does not bind root.
-    }
-    rlimit limit{};
-    ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
-    const rlimit none{0, limit.rlim_max};
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
-    instance.close();
+    without_new_threads([&] { instance.close(); });
     closed.add();
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
   });
 }
 

@@ -69,24 +69,18 @@ void do_nothing(Block /*block*/, View /*view*/) {}
 
 TEST(Threads, ALimitOnThemIsNamed) {
   Children(1).start_all([](const Options& options) {
-    if (geteuid() == 0) {
-      ASSERT_EQ(setuid(65'534), 0);  // The limit does not bind root.
-    }
-    rlimit limit{};
-    ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
-    const rlimit none{0, limit.rlim_max};
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
-    expect_error(ErrorCode::limit_exceeded, {"cannot start a thread", "ulimit -u"},
-                 [&] { const Instance instance(options); });
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+    without_new_threads([&] {
+      expect_error(ErrorCode::limit_exceeded, {"cannot start a thread", "ulimit -u"},
+                   [&] { const Instance instance(options); });
+    });
 
     const Instance instance(options);
     Stream stream(instance);
     launch<do_nothing>(stream, {2, 1}, instance);
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &none), 0);
-    expect_error(ErrorCode::limit_exceeded, {"cannot start a thread"},
-                 [&] { launch<do_nothing>(stream, {3, 1}, instance); });
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+    without_new_threads([&] {
+      expect_error(ErrorCode::limit_exceeded, {"cannot start a thread"},
+                   [&] { launch<do_nothing>(stream, {3, 1}, instance); });
+    });
     launch<do_nothing>(stream, {3, 1}, instance);
     stream.synchronize();
   });
