@@ -11,6 +11,10 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 
 add_subdirectory(src)
+if(SYMRA_SANITIZE MATCHES fuzzer)  # The rest would need an OpenMP for Clang.
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 add_subdirectory(src/fused)
 if(NOT SKBUILD)  # A Python wheel has no use for the C fronts.
   add_subdirectory(src/shmem)
