@@ -59,6 +59,7 @@ TEST(Disagreement, OnOnePairsCountFailsEveryPe) {
     const std::vector<std::size_t> receive{4, 4, 4};
     const std::vector<std::size_t> send{instance.pe() == 2 ? 5U : 4U, 4, 4};
     expect_error(ErrorCode::mismatch, {"4 x i32 for this pair", "5 x i32 for this pair"}, [&] {
+      instance.barrier();  // That pair's failure must not find the third PE still allocating.
       instance.world().all_to_all(buffer, receive, buffer + 50, send);
       instance.barrier();  // The PEs outside that pair may have all that was meant for them.
     });
